@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "count/launch_counts.h"
@@ -17,10 +16,6 @@ class Counter {
 
   // Counts the launch of a block and its warps.
   void on_block(const isa::BlockState& block);
-  // What an SM's steps will add to, for a driver that wants it in the host's cache.
-  std::span<const SubpartitionCounts> counts_of(std::uint32_t sm) const {
-    return std::span(counts_.subpartitions).subspan(std::size_t{sm} * subpartitions_, subpartitions_);
-  }
   // Says whose steps follow.
   void on_warp(const isa::Warp& warp) { select(subpartition_of(warp)); }
 
@@ -109,6 +104,7 @@ class Counter {
   }
 
   RememberedCosts costs_;
+  std::uint32_t last_shared_wavefronts_ = 0;
 
  private:
   void add_kinds(std::vector<Tally>& by_kind) const;
@@ -116,7 +112,6 @@ class Counter {
   LaunchCounts counts_;
   Tally* by_kind_ = nullptr;
   std::uint32_t subpartitions_, kinds_;
-  std::uint32_t last_shared_wavefronts_ = 0;
 };
 
 }  // namespace warpgrind::count

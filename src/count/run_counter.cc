@@ -1,6 +1,9 @@
 #include "count/run_counter.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "base/rounding.h"
 
 namespace warpgrind::count {
 
@@ -12,18 +15,30 @@ void RunCounter::reassign(Sheet& sheet, std::uint32_t subpartition) {
   sheet.subpartition = subpartition;
   sheet.turns = 0;
   sheet.sums.resize(instructions_.size());
+  sheet.begun.resize(divide_up(instructions_.size(), kChunk));
 }
 
 void RunCounter::transfer(Sheet& sheet) {
-  if (sheet.sums.empty()) return;
+  std::size_t done = 0;
+  for (auto at = sheet.begun.begin(); (at = std::find(at, sheet.begun.end(), Begun::Yes)) != sheet.begun.end();) {
+    *at = Begun::No;
+    const std::size_t first = (at - sheet.begun.begin()) * kChunk;
+    if (done < first + kChunk) done = transfer_from(sheet, std::max(done, first));
+  }
+}
+
+// Goes on to the end of that chunk, and then of the runs under way. Returns where it stopped.
+std::size_t RunCounter::transfer_from(Sheet& sheet, std::size_t first) {
   select(sheet.subpartition);
+  const std::size_t chunk_end = round_up(first + 1, kChunk);
   std::uint32_t issues = 0, threads = 0;
-  for (std::size_t index = 0; index < sheet.sums.size(); ++index) {
-    if ((issues += sheet.sums[index].runs) == 0) continue;
-    const isa::Instruction& instruction = instructions_[index];
-    const Sums& sums = sheet.sums[index];
-    const Tallies tallies = tallies_of(instruction);
+  std::size_t index = first;
+  for (; index < sheet.sums.size() && (issues || index < chunk_end); ++index) {
+    const Sums sums = std::exchange(sheet.sums[index], {});
     threads += sums.run_threads;
+    if ((issues += sums.runs) == 0) continue;
+    const isa::Instruction& instruction = instructions_[index];
+    const Tallies tallies = tallies_of(instruction);
     tallies.add(&Tally::instructions, issues);
     tallies.add(&Tally::threads, threads);
     tallies.add(&Tally::threads_on, threads - sums.threads_off);
@@ -32,7 +47,7 @@ void RunCounter::transfer(Sheet& sheet) {
     if (is_jump(instruction)) tallies.add(&Tally::branch_targets, issues);
     if (instruction.flow != isa::Flow::Next) issues = threads = 0;
   }
-  std::ranges::fill(sheet.sums, Sums{});
+  return index;
 }
 
 LaunchCounts RunCounter::take() {

@@ -14,6 +14,7 @@ class RunCounter : private Counter {
  public:
   explicit RunCounter(const exec::Launch& launch);
 
+  using Counter::last_shared_wavefronts;
   using Counter::on_block;
   void on_warp(const isa::Warp& warp) {
     const std::uint32_t subpartition = subpartition_of(warp);
@@ -22,11 +23,24 @@ class RunCounter : private Counter {
       reassign(*sheet_, subpartition);
     }
     sums_ = sheet_->sums.data();
+    begun_ = sheet_->begun.data();
   }
 
   void on_run(const isa::Instruction& first, isa::LaneMask active) {
     ++sums_[first.index].runs;
     sums_[first.index].run_threads += std::popcount(active);
+    begun_[first.index / kChunk] = Begun::Yes;
+  }
+  // The run did not get to `next`.
+  void on_stop(const isa::Instruction& next, isa::LaneMask active) {
+    --sums_[next.index].runs;
+    sums_[next.index].run_threads -= std::popcount(active);
+  }
+  // For a step that is part of no run. It needs no `on_warp`.
+  template <class Simd>
+  void on_lone_step(const isa::Warp& warp, const isa::Step& step, const isa::Effects& effects) {
+    Counter::on_warp(warp);
+    Counter::on_step<Simd>(step, effects);
   }
 
   void on_guard(const isa::Instruction& instruction, isa::LaneMask active, isa::LaneMask executed) {
@@ -43,6 +57,7 @@ class RunCounter : private Counter {
     if (!step.executed) return;
     if (RememberedCosts::has_one_space(instruction.memory)) {
       add(instruction, last_cost_ = costs_.of<Simd>(instruction, effects));
+      last_shared_wavefronts_ = last_cost_.actual;
     } else if (is_irregular(instruction, effects)) {
       select(sheet_->subpartition);
       on_irregular(instruction, effects);
@@ -50,7 +65,10 @@ class RunCounter : private Counter {
   }
 
   void on_pattern(const isa::Instruction& instruction) { pattern_costs_[instruction.index] = last_cost_; }
-  void on_repeat(const isa::Instruction& instruction) { add(instruction, pattern_costs_[instruction.index]); }
+  void on_repeat(const isa::Instruction& instruction, const exec::AccessPattern&) {
+    add(instruction, repeated_cost(instruction));
+  }
+  AccessCost repeated_cost(const isa::Instruction& instruction) const { return pattern_costs_[instruction.index]; }
 
   LaunchCounts take();
 
@@ -63,10 +81,15 @@ class RunCounter : private Counter {
   // A step adds at most 128 to a sum, so these cannot overflow.
   static constexpr std::uint32_t kTurnsOnASheet = (1U << 31) / 128 / exec::kRunsInATurn;
 
+  // So that a few runs of a long program are quick to transfer.
+  static constexpr std::size_t kChunk = 16;
+  enum class Begun : std::uint8_t { No, Yes };
+
   // One sub-partition's sums, by Instruction::index. The driver mostly stays on one SM for several blocks.
   struct Sheet {
     std::uint32_t subpartition = ~0U, turns = 0;
     std::vector<Sums> sums;
+    std::vector<Begun> begun;  // whether a run began in each chunk of instructions
   };
 
   void add(const isa::Instruction& instruction, AccessCost cost) {
@@ -77,11 +100,13 @@ class RunCounter : private Counter {
   }
   void reassign(Sheet& sheet, std::uint32_t subpartition);
   void transfer(Sheet& sheet);
+  std::size_t transfer_from(Sheet& sheet, std::size_t first);
 
   std::span<const isa::Instruction> instructions_;
   std::array<Sheet, 4> sheets_;
   Sheet* sheet_ = nullptr;
   Sums* sums_ = nullptr;
+  Begun* begun_ = nullptr;
   AccessCost last_cost_;
   std::vector<AccessCost> pattern_costs_;  // by Instruction::index
 };

@@ -10,7 +10,7 @@ struct NoObserver {
   void on_run(const isa::Instruction&, isa::LaneMask) {}
   void on_guard(const isa::Instruction&, isa::LaneMask, isa::LaneMask) {}
   void on_pattern(const isa::Instruction&) {}
-  void on_repeat(const isa::Instruction&) {}
+  void on_repeat(const isa::Instruction&, const AccessPattern&) {}
   template <class Simd>
   void on_step(const isa::Step&, const isa::Effects&) {}
 };

@@ -21,14 +21,14 @@ enum class Runs { Consecutive, Same, Irregular };
 
 // The host's address of the lowest lane's bytes, or null.
 template <class Simd, bool kGlobal>
-std::byte* locate(const AccessPattern& pattern, const isa::Warp& warp, const isa::Instruction& in) {
+std::byte* locate(AccessPattern& pattern, const isa::Warp& warp, const isa::Instruction& in) {
   const isa::AddressOperand<kGlobal> operand(warp, in, 0, in.offset);
   const u64 first = operand.of(0);
   if ((first & pattern.phase_mask) != pattern.phase) return nullptr;
   if (!operand.template follows<Simd>(isa::kAllLanes, 0, [&](u32 lane) { return pattern.distances[lane]; }))
     return nullptr;
   const u64 lowest = first - pattern.offsets[0];
-  if (kGlobal) return warp.launch().memory->translate(lowest, pattern.span);
+  if (kGlobal) return warp.launch().memory->translate(pattern.last_lowest = lowest, pattern.span);
   const u32 size = warp.launch().shared_bytes;
   return lowest < size && pattern.span <= size - lowest ? warp.block->shared + lowest : nullptr;
 }

@@ -13,9 +13,11 @@ namespace warpgrind::exec {
 struct AccessPattern {
   isa::Row distances;  // of each lane's address from lane 0's
   isa::Row offsets;    // from the lowest address
+  // Executes the instruction for all 32 lanes, if they repeat the pattern. Leaves `warp.next` as it is.
   bool (*repeat)(AccessPattern&, isa::Warp&, const isa::Instruction&) = nullptr;
   std::uint32_t span = 0;                   // bytes from the lowest address to the end of the highest
   std::uint32_t phase = 0, phase_mask = 0;  // the low bits of lane 0's address, on which alignment and cost depend
+  std::uint64_t last_lowest = 0;            // in global memory: the lowest address of the last repeat
   std::uintptr_t last_host = 0;             // guides prefetching
 };
 
@@ -28,12 +30,6 @@ class RepeatedAccesses {
   // Once there is one, it stays at that address.
   AccessPattern* pattern(const isa::Instruction& instruction) const {
     return entries_[instruction.index].pattern.get();
-  }
-
-  // Executes the instruction for all 32 lanes, if they repeat its pattern. Leaves `warp.next` as it is.
-  bool repeat(isa::Warp& warp, const isa::Instruction& instruction) {
-    AccessPattern* known = pattern(instruction);
-    return known && known->repeat(*known, warp, instruction);
   }
 
   // After the handler ran for all 32 lanes. Returns whether that step's pattern is now the one that is looked for.

@@ -114,7 +114,7 @@ class ResidentBlocks {
     const auto [sm, earlier] = queue_.place(slot.index);
     const gpu::Occupancy& occupancy = launch_.occupancy();
     const std::uint32_t first_slot = earlier % std::max(occupancy.blocks_per_sm, 1U) * occupancy.warps_per_block;
-    slot.block->start(slot.index, sm, first_slot, &worker_.clock);
+    slot.block->start(slot.index, sm, first_slot, &worker_.clock());
     worker_.start_block(slot.block->state());
     return true;
   }

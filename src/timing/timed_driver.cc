@@ -39,7 +39,7 @@ class TimedLaunch {
     memory.begin_launch(launch.occupancy().carveout_bytes, options.flush_caches);
     for (std::uint32_t sm = 0; sm < sms_.size(); ++sm) {
       Timeline* timeline = options.record_timeline && sm == 0 ? &timing.timeline : nullptr;
-      sms_[sm] = std::make_unique<Sm>(launch, program_, sm, memory.unit(sm), timeline);
+      sms_[sm] = std::make_unique<Sm>(launch, program_, sm, memory.unit(sm), timeline, options.run_ahead);
     }
   }
 
@@ -73,7 +73,7 @@ class TimedLaunch {
   }
 
   Worker& worker(unsigned index) {
-    if (!workers_[index]) workers_[index] = std::make_unique<Worker>(launch_);
+    if (!workers_[index]) workers_[index] = std::make_unique<Worker>(launch_, program_);
     return *workers_[index];
   }
   void run_alone(unsigned index, std::uint32_t sm) { sms_[sm]->run_alone(epoch_end_, worker(index)); }
@@ -120,7 +120,7 @@ class TimedLaunch {
     timing_.stalls_by_instruction.resize(program_.instructions.size());
     for (const auto& each : workers_) {
       if (!each) continue;
-      counts += each->counter.take();
+      counts += each->executor.counter().take();
       for (std::size_t at = 0; at < each->stalls.size(); ++at) {
         for (int stall = 0; stall < kStallCount; ++stall)
           timing_.stalls_by_instruction[at][stall] += each->stalls[at][stall];

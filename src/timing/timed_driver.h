@@ -14,6 +14,7 @@ struct TimingOptions {
   unsigned jobs = 1;
   bool flush_caches = true;  // --cache-control all
   bool record_timeline = false;
+  bool run_ahead = true;  // false is slower and gives the same numbers, unless warps race
   // Once a launch has executed this many warp instructions, the rest of its blocks are counted and not timed.
   std::optional<std::uint64_t> sample_after = 50'000'000;
 };

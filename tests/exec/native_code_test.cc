@@ -155,7 +155,7 @@ TEST(NativeCode, CompilesWhatIsHotUpToAnAccessThatItDoesNotKnow) {
   const Stretch* stretch = native.at(first, 1);
   ASSERT_TRUE(stretch);
   EXPECT_EQ(stretch->end, &first + 8);
-  EXPECT_EQ(stretch->guarded.size(), 1);
+  EXPECT_EQ(stretch->events.size(), 1);
 }
 
 }  // namespace

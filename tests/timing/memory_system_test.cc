@@ -26,12 +26,14 @@ class FakeSms {
 
   // Lanes are `stride` bytes apart.
   Ticket issue(u32 sm, MemoryUse use, u64 address, u32 stride = 4, u32 shared_wavefronts = 0) {
-    isa::Effects effects;
-    effects.global = {.lanes = isa::kAllLanes, .bytes = use.bytes, .high = isa::splat(0x7000)};
-    for (u32 lane = 0; lane < isa::kWarpSize; ++lane) effects.global.low[lane] = address + lane * stride;
-    const isa::Instruction instruction{.memory = use};
+    isa::Access access = {.lanes = isa::kAllLanes, .bytes = use.bytes, .high = isa::splat(0x7000)};
+    for (u32 lane = 0; lane < isa::kWarpSize; ++lane) access.low[lane] = address + lane * stride;
+    const Footprint footprint = Footprint::of_global(access);
+    const auto atomic_work = footprint.atomic_work(access);
+    const Footprint::View global = use.space == Space::Global ? footprint.view() : Footprint::View{};
     const Ticket ticket = done_.size();
-    const MemoryTimes times = memory_.unit(sm).execute(now, {instruction, effects, shared_wavefronts, ticket, ticket});
+    const MemoryTimes times = memory_.unit(sm).execute(
+        now, {use, global, {}, atomic_work, shared_wavefronts, ticket % gpu.sm.subpartitions, ticket});
     last_accepted = times.accepted;
     pending_ += times.done == kPending;
     done_.push_back(times.done);

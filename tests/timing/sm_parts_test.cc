@@ -15,7 +15,7 @@ constexpr gpu::IssueSpec kSpec{Policy::OldestBlock, 2, 3, 2, 4};
 
 TEST(Ports, AHalfWidthPipeIsShutForOneCycleAfterAnIssue) {
   Ports ports(kSpec, 1);
-  ports.enter_pipe(Port::Alu, 10, 2 * kTicksPerCycle);
+  ports.enter_pipe(Port::Alu, 10, 2 * kPipeTicksPerCycle);
   EXPECT_EQ(ports.gate(Port::Alu).opens_at(), 12U);
   EXPECT_EQ(ports.gate(Port::Alu).shut_before(11), 0U);
   EXPECT_EQ(ports.gate(Port::Alu).shut_before(20), 1U);
@@ -23,9 +23,9 @@ TEST(Ports, AHalfWidthPipeIsShutForOneCycleAfterAnIssue) {
 
 TEST(Ports, FloatingPointLeavesTheHeavyHalfFreeWhileItCan) {
   Ports ports(kSpec, 1);
-  ports.enter_pipe(Port::EitherFma, 10, 2 * kTicksPerCycle);
+  ports.enter_pipe(Port::EitherFma, 10, 2 * kPipeTicksPerCycle);
   EXPECT_LE(ports.gate(Port::Heavy).opens_at(), 11U);
-  ports.enter_pipe(Port::EitherFma, 11, 2 * kTicksPerCycle);
+  ports.enter_pipe(Port::EitherFma, 11, 2 * kPipeTicksPerCycle);
   EXPECT_EQ(ports.gate(Port::Heavy).opens_at(), 13U);
   EXPECT_EQ(ports.gate(Port::EitherFma).opens_at(), 12U);
 }
@@ -42,7 +42,7 @@ TEST(Ports, AFullQueueOpensWhenItsOldestInstructionLeaves) {
 TEST(Scheduler, AWarpIssuesNoSoonerThanItIsReadyAndItsPortOpen) {
   Ports ports(kSpec, 1);
   Scheduler scheduler(Policy::OldestBlock, 2, 1);
-  ports.enter_pipe(Port::Fp64, 0, 16 * kTicksPerCycle);
+  ports.enter_pipe(Port::Fp64, 0, 16 * kPipeTicksPerCycle);
   scheduler.offer(1, 10, Port::Fp64);
   EXPECT_EQ(scheduler.next_visit(), 10U);
   EXPECT_FALSE(scheduler.select(9, ports));

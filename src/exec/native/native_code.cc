@@ -31,7 +31,7 @@ void NativeCode::emit(Stretch& stretch, const isa::Instruction& first, bool part
       assembler_->begin_vector(vector);
       for (std::size_t i = 0; i < phase.size(); ++i) {
         const std::optional<std::uint32_t> slot = assembler_->begin_instruction(next[i]);
-        if (slot && vector == 0) stretch.guarded.push_back({next + i, *slot});
+        if (slot && vector == 0) stretch.events.push_back({next + i, nullptr, *slot});
         phase[i](*assembler_);
       }
       assembler_->end_vector();
@@ -42,7 +42,7 @@ void NativeCode::emit(Stretch& stretch, const isa::Instruction& first, bool part
       assembler_->call_handler(*next);
     } else if (AccessPattern* pattern = accesses_.pattern(*next); pattern && !partial) {
       assembler_->call_repeat(*next, *pattern);
-      stretch.accesses.push_back(next);
+      stretch.events.push_back({next, pattern, 0});
     } else {
       break;
     }

@@ -19,17 +19,18 @@ struct Stretch {
   static constexpr std::size_t kLongest = 96;
   using GuardMasks = std::array<isa::LaneMask, kLongest>;
 
-  struct Guarded {
+  // A repeated access, or else an instruction with a guard.
+  struct Event {
     const isa::Instruction* instruction;
-    std::uint32_t slot;  // where `execute` leaves the lanes, active or not, in which its guard held
+    const AccessPattern* pattern;
+    std::uint32_t guard_slot;  // where `execute` leaves the lanes, active or not, in which its guard held
   };
 
   // Returns the instruction that is next: the one after the stretch, or an access that did not repeat its pattern.
   // Leaves `warp.next` as it is.
   const isa::Instruction* (*execute)(isa::Warp& warp, GuardMasks& guards, isa::Effects& effects) = nullptr;
   const isa::Instruction* end = nullptr;
-  std::vector<Guarded> guarded;
-  std::vector<const isa::Instruction*> accesses;
+  std::vector<Event> events;  // in the program's order
 };
 
 // For one host thread.

@@ -320,6 +320,7 @@ Handler decode_yield(Decoder& d) {
 
 void sleep(Warp& warp, const Instruction& in, LaneMask lanes, Effects& effects) {
   effects.sleep_nanoseconds = (*warp.rows(in.src[0]))[first_lane(lanes)];
+  effects.released_warps = 0;
   if (!in.mode) yield(warp, in, lanes, effects);
 }
 

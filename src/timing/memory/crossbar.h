@@ -51,7 +51,7 @@ class Crossbar {
     Cycles next_send = kNever;  // of the head
     Cycles send_free = 0, writes_done = 0;
     std::uint64_t flits_sent = 0;
-    Port receive;
+    Server receive;
     Window accepted, answered;
     std::vector<Cycles> answers;
     std::vector<Fetch> fetches, fetched;
@@ -65,7 +65,7 @@ class Crossbar {
   };
 
   struct Cluster {
-    Port receive;
+    Server receive;
     std::vector<SharedRead> reads;  // by a hash of the line
     TagArray<Cycles> code;          // when each line arrives
   };

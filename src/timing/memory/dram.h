@@ -8,7 +8,7 @@
 #include "gpu/gpu_spec.h"
 #include "timing/memory/line.h"
 #include "timing/memory/memory_events.h"
-#include "timing/memory/port.h"
+#include "timing/memory/server.h"
 
 namespace warpgrind::timing {
 

@@ -120,10 +120,10 @@ Footprint Footprint::of_local(const Access& access, u32 warp_in_gpu) {
   return footprint;
 }
 
-u32 Footprint::banked_tag_cycles() const {
-  if (count_ == 1) return 1;
+u32 Footprint::View::banked_tag_cycles() const {
+  if (lines.size() == 1) return 1;
   u32 lookups = 0;  // a byte for each bank
-  for (const Line& line : lines()) lookups += 1U << 8 * kTagBanks[(line.id ^ line.id >> 10 ^ line.id >> 20) % 1024];
+  for (const Line& line : lines) lookups += 1U << 8 * kTagBanks[(line.id ^ line.id >> 10 ^ line.id >> 20) % 1024];
   return std::max({lookups & 0xff, lookups >> 8 & 0xff, lookups >> 16 & 0xff, lookups >> 24});
 }
 

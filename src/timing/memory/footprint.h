@@ -6,10 +6,15 @@
 #include <span>
 
 #include "isa/effects.h"
+#include "isa/instruction.h"
 #include "timing/memory/line.h"
 #include "timing/memory/request.h"
 
 namespace warpgrind::timing {
+
+inline bool is_atomic(const isa::MemoryUse& use) {
+  return use.op == isa::MemoryOp::Atomic || use.op == isa::MemoryOp::Reduction;
+}
 
 class Footprint {
  public:
@@ -18,14 +23,21 @@ class Footprint {
     WordMask words;
   };
 
+  struct View {
+    std::span<const Line> lines;
+    std::uint32_t wavefronts = 0;
+
+    // Each of four banks looks up one line in a cycle.
+    std::uint32_t banked_tag_cycles() const;
+  };
+
   static Footprint of_global(const isa::Access& access);
   static Footprint of_local(const isa::Access& access, std::uint32_t warp_in_gpu);
 
   std::span<const Line> lines() const { return {lines_.data(), count_}; }
   // As in shared memory, a wavefront reads each of 32 banks once, for at most 128 bytes' worth of lanes.
   std::uint32_t wavefronts() const { return wavefronts_; }
-  // Each of four banks looks up one line in a cycle.
-  std::uint32_t banked_tag_cycles() const;
+  View view() const { return {lines(), wavefronts_}; }
   // For each line of a global access.
   std::array<AtomicWork, isa::kWarpSize> atomic_work(const isa::Access& access) const;
 

@@ -46,7 +46,7 @@ class L2Cache {
   };
 
   struct Slice {
-    Port input, pipeline, atomic_unit, output;
+    Server input, pipeline, atomic_unit, output;
     LineId last_atomic = kNoLine;
     Ticks active = 0, active_until = 0;
     SliceEvents events;
@@ -67,7 +67,9 @@ class L2Cache {
     Service service;
 
     bool is_far() const { return partition != home_partition; }
-    void pass(Port& port, Ticks duration) { service.accepted = std::max(service.accepted, port.serve(now, duration)); }
+    void pass(Server& server, Ticks duration) {
+      service.accepted = std::max(service.accepted, server.serve(now, duration));
+    }
   };
 
   std::uint32_t home_partition(LineId line) const;
@@ -97,7 +99,7 @@ class L2Cache {
 
   std::vector<TagArray<Entry>> tags_;  // by partition
   std::vector<Slice> slices_;
-  std::vector<Port> fabric_;            // into each partition
+  std::vector<Server> fabric_;          // into each partition
   std::deque<LineId> dirty_, partial_;  // oldest first; some have since been evicted or completed
   Dram dram_;
   std::uint16_t launch_ = 0;

@@ -9,10 +9,9 @@ namespace warpgrind::timing {
 using isa::MemoryOp;
 using isa::Space;
 
-LoadStoreUnit::LoadStoreUnit(const gpu::GpuSpec& gpu, std::uint32_t sm)
+LoadStoreUnit::LoadStoreUnit(const gpu::GpuSpec& gpu)
     : spec_(gpu.memory_timing.l1),
       l2_cycles_(gpu.memory_timing.l2.hit_cycles),
-      first_warp_(sm * gpu.sm.warps),
       schedulers_(gpu.sm.subpartitions),
       l1_(gpu.memory_timing) {}
 
@@ -26,29 +25,15 @@ void LoadStoreUnit::begin_launch(std::uint32_t l1_lines) {
 }
 
 MemoryTimes LoadStoreUnit::execute(Cycles issued, const MemoryOperation& operation) {
-  const isa::MemoryUse& use = operation.instruction.memory;
-  const isa::Effects& effects = operation.effects;
+  const isa::MemoryUse& use = operation.use;
   const std::size_t awaited_before = awaited_.size();
   Work work{.issued = issued, .start = std::max(issued, free_), .latency = spec_.shuffle_cycles};
-  switch (use.space) {
-    case Space::Shared: access_shared(operation, work); break;
-    case Space::Global: access_global(operation, work); break;
-    case Space::Local: access_local(operation, work); break;
-    case Space::Texture:
-      if (effects.global.lanes) access_global(operation, work);
-      break;
-    case Space::GlobalToShared:
-      if (effects.global.lanes) access_global(operation, work);
-      work.wavefronts = std::max(work.wavefronts, operation.shared_wavefronts);
-      break;
-    case Space::Generic:
-      if (effects.shared.lanes) access_shared(operation, work);
-      if (effects.local.lanes) access_local(operation, work);
-      if (effects.global.lanes) access_global(operation, work);
-      break;
-    default:
-      if (use.op == MemoryOp::Fence) fence(operation, work);
-  }
+  const bool copies = use.space == Space::GlobalToShared;
+  if (operation.shared_wavefronts && !copies) access_shared(operation, work);
+  if (!operation.local.lines.empty()) access_local(operation, work);
+  if (!operation.global.lines.empty()) access_global(operation, work);
+  if (copies) work.wavefronts = std::max(work.wavefronts, operation.shared_wavefronts);
+  if (use.op == MemoryOp::Fence) fence(operation, work);
   work.wavefronts = std::max(work.wavefronts, 1U);
   ++events_.instructions;
   events_.data_wavefronts += work.wavefronts;
@@ -71,7 +56,7 @@ MemoryTimes LoadStoreUnit::execute(Cycles issued, const MemoryOperation& operati
     const std::uint32_t registers = std::max(1U, use.bytes / kWordBytes);
     const std::uint32_t writebacks = std::min(registers, work.wavefronts);
     after_first = (work.wavefronts - 1) * spec_.replay_cycles + (use.op == MemoryOp::MatrixLoad ? 0 : writebacks - 1);
-    Cycles& writeback_free = scheduler_of(operation).writeback_free;
+    Cycles& writeback_free = schedulers_[operation.scheduler].writeback_free;
     const Cycles writeback = std::max(work.start, writeback_free);
     writeback_free = writeback + registers * spec_.writeback_cycles;
     events_.writeback_cycles += writebacks;
@@ -87,37 +72,34 @@ MemoryTimes LoadStoreUnit::execute(Cycles issued, const MemoryOperation& operati
 }
 
 void LoadStoreUnit::access_shared(const MemoryOperation& operation, Work& work) {
-  const isa::MemoryUse& use = operation.instruction.memory;
+  const isa::MemoryUse& use = operation.use;
   const std::uint32_t wavefronts = operation.shared_wavefronts, words = divide_up<std::uint32_t>(use.bytes, kWordBytes);
   // Loads of one address by neighbouring lanes share a wavefront, but every lane's store brings its own data.
   work.wavefronts += use.op == MemoryOp::Store ? std::max(wavefronts, words) : wavefronts;
   work.latency = spec_.shared_cycles;
 }
 
-void LoadStoreUnit::look_up(const Footprint& footprint, Work& work) {
-  if (footprint.lines().size() > 1) {
-    for (const Footprint::Line& line : footprint.lines()) l1_.prefetch_tags(line.id);
+void LoadStoreUnit::look_up(const Footprint::View& footprint, Work& work) {
+  if (footprint.lines.size() > 1) {
+    for (const Footprint::Line& line : footprint.lines) l1_.prefetch_tags(line.id);
   }
   work.uses_l1 = true;
   work.start = std::max(work.start, l1_.room_at());
-  work.tag_cycles = spec_.banked_tags ? footprint.banked_tag_cycles() : footprint.lines().size();
-  work.wavefronts += footprint.wavefronts();
+  work.tag_cycles = spec_.banked_tags ? footprint.banked_tag_cycles() : footprint.lines.size();
+  work.wavefronts += footprint.wavefronts;
   work.latency = spec_.hit_cycles;
   events_.tag_cycles += work.tag_cycles;
 }
 
-LoadStoreUnit::Scheduler& LoadStoreUnit::scheduler_of(const MemoryOperation& operation) {
-  return schedulers_[operation.warp_slot % static_cast<std::uint32_t>(schedulers_.size())];
-}
-
 // The card takes waiting instructions from the schedulers in turn, not in the order of issue. So between two stores of
 // one warp come those of the other schedulers, which may push its writes out.
-bool LoadStoreUnit::may_merge_stores(const MemoryOperation& operation, const Footprint& footprint, const Work& work) {
-  const isa::MemoryUse& use = operation.instruction.memory;
+bool LoadStoreUnit::may_merge_stores(const MemoryOperation& operation, const Footprint::View& footprint,
+                                     const Work& work) {
+  const isa::MemoryUse& use = operation.use;
   if (use.op != MemoryOp::Store || use.coherent) return false;
-  Scheduler& own = scheduler_of(operation);
+  Scheduler& own = schedulers_[operation.scheduler];
   own.store_start = work.start;
-  own.store_lines = footprint.lines().size();
+  own.store_lines = footprint.lines.size();
   if (own.store_lines * schedulers_.size() <= spec_.merged_writes) return true;
   std::uint32_t lines = 0;
   for (const Scheduler& scheduler : schedulers_)
@@ -135,12 +117,12 @@ void LoadStoreUnit::await(AnswerId answer, Work& work) {
 }
 
 void LoadStoreUnit::access_global(const MemoryOperation& operation, Work& work) {
-  const isa::MemoryUse& use = operation.instruction.memory;
-  const Footprint footprint = Footprint::of_global(operation.effects.global);
+  const isa::MemoryUse& use = operation.use;
+  const Footprint::View& footprint = operation.global;
   look_up(footprint, work);
-  if (use.op == MemoryOp::Atomic || use.op == MemoryOp::Reduction) return send_atomics(operation, footprint, work);
+  if (is_atomic(use)) return send_atomics(operation, work);
   const bool may_merge = may_merge_stores(operation, footprint, work);
-  for (const Footprint::Line& line : footprint.lines()) {
+  for (const Footprint::Line& line : footprint.lines) {
     if (use.op == MemoryOp::Store) {
       const SectorMask written = sectors_of(line.words), present = l1_.store(work.start, line, may_merge);
       events_.global_stores.hits += sector_count(written & present);
@@ -154,11 +136,11 @@ void LoadStoreUnit::access_global(const MemoryOperation& operation, Work& work) 
 }
 
 void LoadStoreUnit::access_local(const MemoryOperation& operation, Work& work) {
-  const Footprint footprint = Footprint::of_local(operation.effects.local, first_warp_ + operation.warp_slot);
+  const Footprint::View& footprint = operation.local;
   look_up(footprint, work);
   const bool may_merge = may_merge_stores(operation, footprint, work);
-  for (const Footprint::Line& line : footprint.lines()) {
-    if (operation.instruction.memory.op == MemoryOp::Store) {
+  for (const Footprint::Line& line : footprint.lines) {
+    if (operation.use.op == MemoryOp::Store) {
       // Here the card counts a whole sector as a hit even if it was absent.
       const SectorMask written = sectors_of(line.words);
       const SectorMask hit = l1_.store(work.start, line, may_merge) | whole_sectors_of(line.words);
@@ -170,12 +152,11 @@ void LoadStoreUnit::access_local(const MemoryOperation& operation, Work& work) {
   }
 }
 
-void LoadStoreUnit::send_atomics(const MemoryOperation& operation, const Footprint& footprint, Work& work) {
-  const isa::MemoryUse& use = operation.instruction.memory;
+void LoadStoreUnit::send_atomics(const MemoryOperation& operation, Work& work) {
+  const isa::MemoryUse& use = operation.use;
   const bool returns = use.op == MemoryOp::Atomic;
-  const auto turns = footprint.atomic_work(operation.effects.global);
-  const AtomicWork* next = turns.data();
-  for (const Footprint::Line& line : footprint.lines()) {
+  const AtomicWork* next = operation.atomic_work.data();
+  for (const Footprint::Line& line : operation.global.lines) {
     const AtomicWork& in_line = *next++;
     // A lane or two of a turn travel with their header.
     const bool separate_header = in_line.lanes > 2 * in_line.sector_turns;
@@ -197,7 +178,7 @@ void LoadStoreUnit::send_atomics(const MemoryOperation& operation, const Footpri
 // A fence beyond the SM comes with an instruction that empties the L1.
 void LoadStoreUnit::fence(const MemoryOperation& operation, Work& work) {
   work.latency = spec_.fence_cycles;
-  if (!operation.instruction.memory.coherent) return;
+  if (!operation.use.coherent) return;
   l1_.invalidate();
   await(l1_.send({.ready = work.start, .kind = Request::Kind::Fence}), work);
 }

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "gpu/gpu_spec.h"
-#include "isa/effects.h"
 #include "isa/instruction.h"
 #include "timing/launch_timing.h"
 #include "timing/memory/l1_cache.h"
@@ -20,10 +19,11 @@ using Ticket = std::uint32_t;
 inline constexpr Cycles kPending = ~Cycles{0};
 
 struct MemoryOperation {
-  const isa::Instruction& instruction;  // one with no memory space, such as a shuffle, takes one wavefront
-  const isa::Effects& effects;
-  std::uint32_t shared_wavefronts = 0;  // if it touched shared memory
-  std::uint32_t warp_slot = 0;          // within the SM: it places the warp's local memory
+  isa::MemoryUse use;                       // one with no space, such as a shuffle, takes one wavefront
+  Footprint::View global, local;            // no lines if it touched none
+  std::span<const AtomicWork> atomic_work;  // for each line of a global atomic
+  std::uint32_t shared_wavefronts = 0;      // 0 if it touched no shared memory
+  std::uint32_t scheduler = 0;              // that issued it
   Ticket ticket = 0;
 };
 
@@ -39,7 +39,7 @@ struct Completion {
 
 class alignas(64) LoadStoreUnit {
  public:
-  LoadStoreUnit(const gpu::GpuSpec& gpu, std::uint32_t sm);
+  explicit LoadStoreUnit(const gpu::GpuSpec& gpu);
   LoadStoreUnit(LoadStoreUnit&&) = default;
 
   void begin_launch(std::uint32_t l1_lines);
@@ -52,6 +52,8 @@ class alignas(64) LoadStoreUnit {
   // The pending operations whose time has become known since the last call, valid until the next one. Call it at the
   // start of each epoch. None is done before that start; some may be done many epochs later.
   std::span<const Completion> take_completions();
+
+  void prefetch_tags(LineId line) const { l1_.prefetch_tags(line); }
 
   Mailbox& mailbox() { return l1_.mailbox(); }
   L1Events events() const;
@@ -83,16 +85,14 @@ class alignas(64) LoadStoreUnit {
   void access_shared(const MemoryOperation& operation, Work& work);
   void access_global(const MemoryOperation& operation, Work& work);
   void access_local(const MemoryOperation& operation, Work& work);
-  void send_atomics(const MemoryOperation& operation, const Footprint& footprint, Work& work);
+  void send_atomics(const MemoryOperation& operation, Work& work);
   void fence(const MemoryOperation& operation, Work& work);
-  bool may_merge_stores(const MemoryOperation& operation, const Footprint& footprint, const Work& work);
-  Scheduler& scheduler_of(const MemoryOperation& operation);
-  void look_up(const Footprint& footprint, Work& work);
+  bool may_merge_stores(const MemoryOperation& operation, const Footprint::View& footprint, const Work& work);
+  void look_up(const Footprint::View& footprint, Work& work);
   void await(AnswerId answer, Work& work);
 
   const gpu::L1TimingSpec spec_;
   const Cycles l2_cycles_;
-  const std::uint32_t first_warp_;
 
   Cycles free_ = 0;
   Cycles shared_free_ = 0;  // for instructions that do not use the L1

@@ -20,7 +20,7 @@ struct MemorySystem::State {
 
 MemorySystem::MemorySystem(const gpu::GpuSpec& gpu) : state_(std::make_unique<State>(gpu)) {
   state_->units.reserve(gpu.sm_count);
-  for (std::uint32_t sm = 0; sm < gpu.sm_count; ++sm) state_->units.emplace_back(gpu, sm);
+  for (std::uint32_t sm = 0; sm < gpu.sm_count; ++sm) state_->units.emplace_back(gpu);
 }
 
 MemorySystem::~MemorySystem() = default;

@@ -38,7 +38,7 @@ std::uint32_t heavy_lanes(const gpu::GpuSpec& gpu) {
 
 // The ticks in which one sub-partition does `work`, if the whole SM does `per_cycle` of it.
 std::uint32_t ticks_for(const gpu::GpuSpec& gpu, std::uint32_t work, std::uint32_t per_cycle) {
-  return std::uint64_t{work} * kTicksPerCycle * gpu.sm.subpartitions / std::max(per_cycle, 1U);
+  return std::uint64_t{work} * kPipeTicksPerCycle * gpu.sm.subpartitions / std::max(per_cycle, 1U);
 }
 
 class Classifier {
@@ -118,15 +118,15 @@ class Classifier {
       const std::uint32_t macs = spec_.pipes.tensor_macs ? spec_.pipes.tensor_macs : gpu_.units.fp32_lanes;
       ticks = ticks_for(gpu_, registers * kMacsPerRegister * (halved ? 2 : 1), macs);
     }
-    ticks = std::max(ticks, kLeastCycles * kTicksPerCycle);
-    math(Port::Tensor, ticks, ticks / kTicksPerCycle + spec_.latency.tensor);
+    ticks = std::max(ticks, kLeastCycles * kPipeTicksPerCycle);
+    math(Port::Tensor, ticks, ticks / kPipeTicksPerCycle + spec_.latency.tensor);
   }
 
   void special_function() {
     // A conversion to or from 64 bits takes a cycle more, and is no faster than FP64 arithmetic.
     const bool wide = in_.writes[0].count == 2 || in_.reads[0].count == 2;
     const std::uint32_t ticks = warp_ticks(gpu_.units.special_function_lanes);
-    math(Port::SpecialFunction, wide ? std::max(ticks + kTicksPerCycle, warp_ticks(gpu_.units.fp64_lanes)) : ticks,
+    math(Port::SpecialFunction, wide ? std::max(ticks + kPipeTicksPerCycle, warp_ticks(gpu_.units.fp64_lanes)) : ticks,
          spec_.latency.special_function + wide);
   }
 
@@ -208,14 +208,37 @@ bool needs_result(const Instruction& in, const Instruction& of) {
   });
 }
 
-std::array<std::uint16_t, 4> rows_touched(const Instruction& in) {
-  std::vector<std::uint16_t> rows;
-  for (const isa::Operand operand : {in.src[0], in.src[1], in.src[2], in.dst[0], in.src[3]}) {
-    if (operand.file == isa::File::Warp) rows.push_back(operand.row);
+Record record_of(const Instruction& in, Route route) {
+  if (route == Route::Branch) return Record::Branch;
+  if (in.flow != Flow::Next) return Record::Control;
+  if (route == Route::Match) return Record::Work;
+  if (in.uneventful || route <= Route::Scoreboarded || route == Route::AddressUnit) return Record::None;
+  return in.memory.space == Space::None       ? Record::Work
+         : in.memory.space == Space::Constant ? Record::Constants
+                                              : Record::Access;
+}
+
+bool reaches_shared(const Instruction& in) {
+  return in.memory.space == Space::Shared || in.memory.space == Space::Generic ||
+         in.memory.space == Space::GlobalToShared;
+}
+
+// SASS does not mark volatile accesses to shared memory. But ptxas puts a YIELD in any loop that may wait through them.
+bool lets_warps_talk(const Instruction& in, const Mnemonic& mnemonic) {
+  const bool has_result = in.writes[0].count || in.dst_predicate[0].index != isa::Predicate::kDiscard;
+  return (in.polls && in.flow != Flow::Next) || mnemonic.is("SYNCS") ||
+         (reaches_shared(in) && in.memory.op == isa::MemoryOp::Atomic && has_result);
+}
+
+void mark_timely_instructions(const isa::Program& program, bool warps_talk, std::vector<InstructionTiming>& timings) {
+  const bool has_barriers =
+      std::ranges::any_of(program.instructions, [](const Instruction& in) { return in.flow == Flow::Barrier; });
+  for (const Instruction& in : program.instructions) {
+    InstructionTiming& timing = timings[in.index];
+    timing.at_issue = timing.ordered || in.polls || in.flow == Flow::Barrier ||
+                      (in.flow == Flow::Exit && has_barriers) || (warps_talk && reaches_shared(in)) ||
+                      timing.route == Route::Match || program.refusal(in);
   }
-  if (in.writes[0].count > 1) rows.push_back(in.writes[0].first + 1);
-  rows.resize(4, rows.empty() ? 0 : rows[0]);
-  return {rows[0], rows[1], rows[2], rows[3]};
 }
 
 std::uint32_t constant_address(const isa::Program& program, const Instruction& in) {
@@ -232,6 +255,7 @@ std::uint32_t constant_address(const isa::Program& program, const Instruction& i
 ProgramTiming::ProgramTiming(const gpu::GpuSpec& gpu, const isa::Program& program)
     : instructions(program.instructions.size()) {
   BankReads banks;
+  bool warps_talk = false;
   for (const Instruction& in : program.instructions) {
     InstructionTiming& timing = instructions[in.index];
     if (gpu.runs_stand_in_code()) registers.push_back(register_use(program, in));
@@ -239,7 +263,10 @@ ProgramTiming::ProgramTiming(const gpu::GpuSpec& gpu, const isa::Program& progra
     const Mnemonic mnemonic(program.line(in).text);
     Classifier(gpu, in, mnemonic, timing).classify();
     timing.constant_address = constant_address(program, in);
-    timing.rows = rows_touched(in);
+    timing.memory = in.memory;
+    timing.calls = in.flow == Flow::Call;
+    timing.record = record_of(in, timing.route);
+    warps_talk |= lets_warps_talk(in, mnemonic);
     if (gpu.runs_stand_in_code()) continue;
 
     timing.control = in.control;
@@ -257,6 +284,7 @@ ProgramTiming::ProgramTiming(const gpu::GpuSpec& gpu, const isa::Program& progra
     }
     if (timing.route == Route::CommitCopies) counted_scoreboards |= 1 << in.control.write_scoreboard;
   }
+  mark_timely_instructions(program, warps_talk, instructions);
 }
 
 std::uint32_t pipe_lanes(const gpu::GpuSpec& gpu, Pipe pipe) {

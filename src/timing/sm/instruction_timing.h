@@ -8,11 +8,12 @@
 #include "gpu/gpu_spec.h"
 #include "isa/program.h"
 #include "timing/sm/register_hazards.h"
+#include "timing/sm/step_log.h"
 
 namespace warpgrind::timing {
 
 // Pipes whose width does not divide a warp take fractions of a cycle.
-inline constexpr std::uint32_t kTicksPerCycle = 256;
+inline constexpr std::uint32_t kPipeTicksPerCycle = 256;
 
 // What must have room before an instruction can issue.
 enum class Port : std::uint8_t {
@@ -52,19 +53,22 @@ enum class Route : std::uint8_t {
   Sleep,
 };
 
-struct InstructionTiming {
+struct alignas(64) InstructionTiming {
   static constexpr std::uint32_t kNoConstant = ~std::uint32_t{0};
 
   Port port = Port::None;
   Route route = Route::Plain;
   isa::Control control;
-  bool ordered = false;  // other SMs may see its effect, or it theirs
+  isa::MemoryUse memory;
+  Record record = Record::None;
+  bool at_issue = false;  // what it does depends on when it runs, so its warp cannot run ahead past it
+  bool calls = false;
+  bool ordered = false;  // also, other SMs may see its effect, or it theirs
   // DEPBAR waits until the counter in this mask is at most `count_limit`.
   std::uint8_t count_mask = 0, count_limit = 0;
   // By bank. The reuse cache saves reads only if the same warp issued the instruction before.
   std::array<std::uint8_t, 2> bank_reads{}, bank_reads_with_reuse{};
   std::uint8_t issue_slots = 1;
-  std::array<std::uint16_t, 4> rows{};  // of the warp's, for the host to prefetch
   std::uint16_t latency = 0;
   std::uint32_t ticks = 0;                       // for which it occupies its pipe
   std::uint32_t constant_address = kNoConstant;  // of a fixed constant operand: the bank, then 16 bits of offset

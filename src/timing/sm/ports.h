@@ -57,15 +57,15 @@ class Ports {
   const Gate& gate(Port port) const { return gates_[static_cast<int>(port)]; }
   // Stops all issue: the register banks are behind, or an instruction takes several slots.
   const Gate& dispatch() const { return dispatch_; }
-  double busy_cycles(Port port) const { return 1.0 * pipes_[static_cast<int>(port)].worked / kTicksPerCycle; }
+  double busy_cycles(Port port) const { return 1.0 * pipes_[static_cast<int>(port)].worked / kPipeTicksPerCycle; }
 
   void enter_pipe(Port port, Cycles now, std::uint32_t ticks) {
     if (port == Port::EitherFma) port = gate(Port::Light).opens_at() <= now ? Port::Light : Port::Heavy;
     Pipe& pipe = pipes_[static_cast<int>(port)];
-    pipe.free_at = std::max(pipe.free_at, now * kTicksPerCycle) + ticks;
+    pipe.free_at = std::max(pipe.free_at, now * kPipeTicksPerCycle) + ticks;
     pipe.worked += ticks;
     // It takes an instruction that it can begin before the scheduler's next turn.
-    gate_of(port).shut(now, std::max<Cycles>(pipe.free_at / kTicksPerCycle + 1, issue_cycles_) - issue_cycles_);
+    gate_of(port).shut(now, std::max<Cycles>(pipe.free_at / kPipeTicksPerCycle + 1, issue_cycles_) - issue_cycles_);
     if (port == Port::Heavy || port == Port::Light) {
       gate_of(Port::EitherFma).shut(now, std::min(gate(Port::Heavy).opens_at(), gate(Port::Light).opens_at()));
     }

@@ -3,8 +3,6 @@
 
 #include <cstddef>
 
-#include "isa/warp.h"
-
 namespace warpgrind::timing {
 
 template <class T>
@@ -13,11 +11,6 @@ void prefetch(const T* first, std::size_t count = 1) {
   const auto* bytes = reinterpret_cast<const char*>(first);
   for (std::size_t at = 0; at < count * sizeof(T); at += kHostLineBytes) __builtin_prefetch(bytes + at);
   asm volatile("");  // or GCC takes the function to have no effect, and drops it
-}
-
-// All but the lanes that are parked.
-inline void prefetch_state(const isa::Warp& warp) {
-  prefetch(reinterpret_cast<const char*>(&warp), offsetof(isa::Warp, convergence) + 64);
 }
 
 }  // namespace warpgrind::timing

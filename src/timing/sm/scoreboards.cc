@@ -10,8 +10,8 @@ void Scoreboards::complete(Token token, Cycles done) {
     return;
   }
   Counter& counter = counters_[token % 8];
-  --counter.pending;
-  counter.arrivals.include(static_cast<Source>(token >> 3), done);
+  counter.pending_and_l1 -= kOnePending;
+  counter.include(static_cast<Source>(token >> 3), done);
 }
 
 void Scoreboards::commit_copies(unsigned counter, Cycles done) {

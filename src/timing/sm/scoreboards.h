@@ -29,9 +29,9 @@ class Scoreboards {
     if (counted_ >> counter & 1) return append(counter, done);
     Counter& raised = counters_[counter];
     if (done == kPending) {
-      ++raised.pending;
+      raised.pending_and_l1 += kOnePending;
     } else {
-      raised.arrivals.include(source, done);
+      raised.include(source, done);
     }
   }
   Token next_token(unsigned counter, Source source) const {
@@ -49,8 +49,8 @@ class Scoreboards {
     Arrivals arrivals;
     for (unsigned left = mask; left; left &= left - 1) {
       const Counter& counter = counters_[std::countr_zero(left)];
-      arrivals.include(Source::L1, counter.pending ? kPending : counter.arrivals[Source::L1]);
-      arrivals.include(Source::Sm, counter.arrivals[Source::Sm]);
+      arrivals.include(Source::L1, counter.pending_and_l1 >= kOnePending ? kPending : counter.pending_and_l1);
+      arrivals.include(Source::Sm, counter.sm);
     }
     if (mask & counted_) arrivals.include(Source::L1, all_but_at(mask & counted_, 0));
     return arrivals;
@@ -66,9 +66,16 @@ class Scoreboards {
   static constexpr std::uint8_t kUncommitted = 6;
   static constexpr Token kLogged = 0x8000;
 
+  static constexpr Cycles kOnePending = Cycles{1} << 48;
+
+  // When the last result comes from each source. The count of pending results is in the high bits of one.
   struct Counter {
-    Arrivals arrivals;
-    std::uint32_t pending = 0;
+    Cycles pending_and_l1 = 0, sm = 0;
+
+    void include(Source source, Cycles done) {
+      Cycles& latest = source == Source::L1 ? pending_and_l1 : sm;
+      latest = std::max(latest, latest - latest % kOnePending + done);
+    }
   };
   struct Work {
     Cycles done = 0;
@@ -81,10 +88,10 @@ class Scoreboards {
     log_.push_back({done, static_cast<std::uint8_t>(counter), counter != kUncommitted});
   }
 
-  std::array<Counter, 8> counters_{};
   std::uint8_t counted_ = 0;
   Token first_logged_ = 0;  // the number of log_.front(), modulo kLogged
-  std::vector<Work> log_;   // in order of issue
+  std::array<Counter, 8> counters_{};
+  std::vector<Work> log_;  // in order of issue
 };
 
 }  // namespace warpgrind::timing

@@ -2,8 +2,8 @@
 #include "timing/sm/sm.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "isa/fault.h"
 #include "isa/simd.h"
 
 namespace warpgrind::timing {
@@ -17,29 +17,25 @@ Stall throttle_of(Port port) {
 }  // namespace
 
 inline void Sm::charge(ResidentWarp& warp, Stall stall, Cycles until, isa::LaneMask lanes) {
-  if (until <= warp.charged) return;
-  if (timeline_) [[unlikely]] {
+  // Adding nothing costs the host less than a branch that it cannot predict.
+  const Cycles cycles = std::max(until, warp.charged) - warp.charged;
+  if (timeline_ && cycles) [[unlikely]] {
     record(warp, stall, until, lanes);
   }
-  warp.home->timing.stalls[static_cast<int>(stall)] += until - warp.charged;
-  worker_->stalls[warp.at][static_cast<int>(stall)] += until - warp.charged;
-  warp.charged = until;
+  home_of(warp).timing.stalls[static_cast<int>(stall)] += cycles;
+  worker_->stalls[warp.at][static_cast<int>(stall)] += cycles;
+  warp.charged += cycles;
 }
 
 struct Sm::Loop {
   template <class Simd>
   static void run(Sm& sm, Cycles end, bool in_turn) {
-    sm.run<Simd>(end, in_turn);
+    sm.run(end, in_turn);
   }
 };
 
 void Sm::choose_loop() { loop_ = isa::compiled_for<Loop, void, Sm&, Cycles, bool>(launch_.program().target); }
 
-inline void Sm::prefetch_registers(const ResidentWarp& warp) const {
-  for (const std::uint16_t row : program_.instructions[warp.at].rows) prefetch(&warp.registers[row]);
-}
-
-// In two passes, since the addresses of the second are in what the first asks for.
 void Sm::prefetch_for_epoch(Cycles end, std::span<const Completion> completions) {
   Cycles first = completions.empty() ? kPending : now_;
   for (const Subpartition& part : subpartitions_) first = std::min(first, part.scheduler.next_visit());
@@ -48,22 +44,14 @@ void Sm::prefetch_for_epoch(Cycles end, std::span<const Completion> completions)
     part.scheduler.prefetch_entries();
     part.ports.prefetch_queues();
   }
-  std::vector<const ResidentWarp*>& due = due_;
-  due.clear();
+  const auto prefetch_warp = [](const ResidentWarp& warp) { prefetch(reinterpret_cast<const char*>(&warp), 3 * 64); };
   for (const Completion& completion : completions) {
-    if (!(completion.ticket & FetchCaches::kFillTicket)) prefetch(due.emplace_back(&named_by(completion.ticket)));
-  }
-  for (const count::SubpartitionCounts& counts : worker_->counter.counts_of(index_)) {
-    for (const count::Tally& tally : counts.by_kind) prefetch(&tally.instructions);
+    if (!(completion.ticket & FetchCaches::kFillTicket)) prefetch_warp(named_by(completion.ticket));
   }
   for (const Subpartition& part : subpartitions_) {
     for (std::uint64_t left = part.scheduler.due_before(end); left; left &= left - 1) {
-      prefetch(due.emplace_back(&in_place(part, std::countr_zero(left))));
+      prefetch_warp(in_place(part, std::countr_zero(left)));
     }
-  }
-  for (const ResidentWarp* warp : due) {
-    prefetch_state(*warp->state);
-    prefetch_registers(*warp);
   }
 }
 
@@ -103,7 +91,6 @@ void Sm::complete(Completion completion) {
   if (warp.blocked && !warp.fetching) prepare(warp);
 }
 
-template <class Simd>
 void Sm::run(Cycles end, bool in_turn) {
   paused_ = false;
   Cycles next_arrival = arriving_.empty() ? kPending : arriving_.front().start;
@@ -114,63 +101,52 @@ void Sm::run(Cycles end, bool in_turn) {
     if (now_ == end) return;
     while (next_arrival == now_) {
       start_block(arriving_.front());
+      if (fault_) return;
       arriving_.pop_front();
       next_arrival = arriving_.empty() ? kPending : arriving_.front().start;
     }
     for (Subpartition& part : subpartitions_) {
-      if (part.scheduler.next_visit() == now_ && !visit<Simd>(part, in_turn)) return;
+      if (part.scheduler.next_visit() == now_ && !visit(part, in_turn)) return;
     }
   }
 }
 
 // False if the SM must stop.
-template <class Simd>
 bool Sm::visit(Subpartition& part, bool in_turn) {
   const std::optional<unsigned> place = part.scheduler.select(now_, part.ports);
   if (!place) return true;
   ResidentWarp& warp = in_place(part, *place);
-  const isa::Warp& state = *warp.state;
   const InstructionTiming& timing = program_.instructions[warp.at];
-  if (timing.ordered && !in_turn && (state.active & state.test(state.next->guard))) {
+  const auto lanes = [&] { return warp.state->active & warp.state->test(warp.state->next->guard); };
+  if (timing.ordered && !in_turn && lanes()) {
     paused_ = true;
     return false;
   }
 
   const Refusals refusals = part.scheduler.take(*place, now_, timing.control.yield, part.ports);
-  if (warp.charged < now_) {
-    charge(warp, Stall::DispatchStall, warp.charged + refusals.dispatch);
-    charge(warp, throttle_of(timing.port), warp.charged + refusals.port);
-    charge(warp, Stall::NotSelected, now_);
-  }
-  charge(warp, Stall::Selected, now_ + 1, timeline_ ? state.active & state.test(state.next->guard) : 0);
+  charge(warp, Stall::DispatchStall, warp.charged + refusals.dispatch);
+  charge(warp, throttle_of(timing.port), warp.charged + refusals.port);
+  charge(warp, Stall::NotSelected, now_);
+  charge(warp, Stall::Selected, now_ + 1, timeline_ ? lanes() : 0);
   ++part.timing.issue_active;
-  try {
-    for (bool first = true;; first = false) {
-      execute<Simd>(warp);
-      if (!dual_issue_ || !first || !can_follow_at_once(warp)) break;
-      warp.at = state.next->index;
-    }
-  } catch (isa::Fault& fault) {
-    fault_ = exec::locate(std::move(fault), state);
-    return false;
+  for (bool first = true;; first = false) {
+    if (!issue(warp, part)) return false;
+    if (!dual_issue_ || !first || !can_follow_at_once(warp, part)) break;
+    warp.at = warp.next;
   }
   part.scheduler.end_turn(now_, part.ports);
   prepare(warp);
-  return !fault_;
+  return true;
 }
 
-template <class Simd>
-void Sm::execute(ResidentWarp& warp) {
-  Subpartition& part = *warp.home;
+// False after a fault.
+bool Sm::issue(ResidentWarp& warp, Subpartition& part) {
   const InstructionTiming& timing = program_.instructions[warp.at];
-  isa::Effects& effects = worker_->effects;
-  effects.released_warps = 0;
-  const isa::Step step = isa::step(*warp.state, effects);
-  worker_->counter.on_warp(*warp.state);
-  worker_->counter.on_step<Simd>(step, effects);
+  if (warp.ahead == 0 && !step_now(warp)) return false;
   ++worker_->instructions;
   ++part.timing.issued;
-  warp.stalled_until = now_ + timing.control.stall;
+  warp.next = warp.at + 1;
+  warp.stall_cycles = std::max<std::uint8_t>(timing.control.stall, 1) - 1;
 
   if (timing.route <= Route::Scoreboarded) {
     part.ports.enter_pipe(timing.port, now_, timing.ticks);
@@ -181,39 +157,39 @@ void Sm::execute(ResidentWarp& warp) {
       const Source source = timing.port == Port::SpecialFunction ? Source::Sm : Source::Arithmetic;
       warp.hazards.write(program_.registers[warp.at], source, now_ + timing.latency);
     } else if (timing.route == Route::Scoreboarded) {
-      expect_results(warp, step, Source::Sm, now_, now_ + timing.latency);
+      expect_results(warp, timing, Source::Sm, now_, now_ + timing.latency);
     }
-    return;
+  } else if (timing.route == Route::Branch) {
+    const auto branch = warp.log.take<BranchRecord>();
+    warp.next = branch.next;
+    if (branch.moved) {
+      warp.held_until = now_ + timing.latency;
+      warp.held_by = Stall::BranchResolving;
+      warp.redirected = true;
+    }
+  } else {
+    dispatch_to_queue(warp, timing);
   }
-  if (timing.route == Route::Branch) {
-    if (warp.state->next == &step.instruction + 1 && warp.state->active == step.active) return;
-    warp.held_until = now_ + timing.latency;
-    warp.held_by = Stall::BranchResolving;
-    warp.redirected = true;
-    return;
-  }
-  dispatch_to_queue(warp, step, timing);
+  if (--warp.ahead == 0) run_ahead(warp);
+  return !fault_;
 }
 
 // Whether the warp's next instruction can issue in the same turn as the one that just has.
-bool Sm::can_follow_at_once(const ResidentWarp& warp) const {
-  const isa::Warp& state = *warp.state;
-  if (state.status != isa::WarpStatus::Ready || state.next->index != warp.at + 1 || warp.held_until > now_)
-    return false;
-  const InstructionTiming& timing = program_.instructions[state.next->index];
-  return !timing.ordered && warp.home->ports.gate(timing.port).opens_at() <= now_ &&
-         warp.hazards.ready_at(program_.registers[state.next->index]).last() <= now_;
+bool Sm::can_follow_at_once(const ResidentWarp& warp, const Subpartition& part) const {
+  if (warp.status != isa::WarpStatus::Ready || warp.next != warp.at + 1 || warp.held_until > now_) return false;
+  const InstructionTiming& timing = program_.instructions[warp.next];
+  return !timing.ordered && part.ports.gate(timing.port).opens_at() <= now_ &&
+         warp.hazards.ready_at(program_.registers[warp.next]).last() <= now_;
 }
 
 // Each stage charges the cycles that the stages before it leave, so repeating one changes nothing.
 void Sm::prepare(ResidentWarp& warp) {
-  const isa::Warp& state = *warp.state;
   warp.blocked = true;
-  const bool exited = state.status == isa::WarpStatus::Exited;
-  if ((state.status != isa::WarpStatus::Ready && !exited) || warp.held_until == kPending) return;
-  if (!exited) warp.at = state.next->index;
-  charge(warp, Stall::Wait, warp.stalled_until);
-  charge(warp, warp.held_by, warp.held_until);
+  const bool exited = warp.status == isa::WarpStatus::Exited;
+  if ((warp.status != isa::WarpStatus::Ready && !exited) || warp.held_until == kPending) return;
+  if (!exited) warp.at = warp.next;
+  charge(warp, Stall::Wait, warp.charged + std::exchange(warp.stall_cycles, 0));
+  if (warp.held_until > warp.charged) charge(warp, warp.held_by, warp.held_until);
 
   if (exited) {
     const Cycles idle_at = warp.scoreboards.idle_at();
@@ -224,8 +200,8 @@ void Sm::prepare(ResidentWarp& warp) {
   const InstructionTiming& timing = program_.instructions[warp.at];
   if (!await_instruction(warp) || !await_operands(warp, timing)) return;
   warp.blocked = false;
-  prefetch_registers(warp);
-  warp.home->scheduler.offer(warp.place, warp.charged, timing.port);
+  prefetch(warp.log.position());
+  home_of(warp).scheduler.offer(warp.place, warp.charged, timing.port);
 }
 
 inline bool Sm::await_instruction(ResidentWarp& warp) {
@@ -251,7 +227,7 @@ inline bool Sm::await_operands(ResidentWarp& warp, const InstructionTiming& timi
     if (timing.count_mask)
       arrivals.include(Source::L1, warp.scoreboards.all_but_at(timing.count_mask, timing.count_limit));
     if (arrivals.last() == kPending) return false;
-    charge(warp, Stall::Wait, arrivals[Source::Arithmetic]);
+    if (by_registers_) charge(warp, Stall::Wait, arrivals[Source::Arithmetic]);
     charge(warp, Stall::LongScoreboard, arrivals[Source::L1]);
     charge(warp, Stall::ShortScoreboard, arrivals[Source::Sm]);
   }

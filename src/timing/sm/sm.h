@@ -2,7 +2,8 @@
 //
 // A warp is touched twice for each instruction. When it issues, `dispatch` books the units and learns when the results
 // will come. Then `prepare` works out when the next one will be ready, charges the cycles until then to their states,
-// and offers the warp to its scheduler. If that time depends on L2, `prepare` is called again once it is known.
+// and offers the warp to its scheduler. If that time depends on L2, `prepare` is called again once it is known. What
+// the instructions did comes from the warp's log, so that its registers stay out of the host's caches.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +13,6 @@
 #include <span>
 #include <vector>
 
-#include "count/counter.h"
 #include "exec/block.h"
 #include "timing/launch_timing.h"
 #include "timing/memory/load_store_unit.h"
@@ -22,24 +22,26 @@
 #include "timing/sm/register_hazards.h"
 #include "timing/sm/scheduler.h"
 #include "timing/sm/scoreboards.h"
+#include "timing/sm/warp_executor.h"
 
 namespace warpgrind::timing {
 
 // What one host thread adds up, whichever SMs it runs.
 struct alignas(64) Worker {
-  explicit Worker(const exec::Launch& launch) : counter(launch), stalls(launch.program().instructions.size()) {}
+  Worker(const exec::Launch& launch, const ProgramTiming& program)
+      : executor(launch, program), stalls(program.instructions.size()) {}
 
-  count::Counter counter;
-  isa::Effects effects;
-  std::vector<StallCycles> stalls;  // by Instruction::index
+  WarpExecutor executor;
+  std::unique_ptr<exec::Block> spare_block;  // which is in this thread's cache
+  std::vector<StallCycles> stalls;           // by Instruction::index
   std::uint64_t instructions = 0;
 };
 
 class alignas(64) Sm {
  public:
-  // `timeline`, if not null, gets this SM's warps.
+  // `timeline`, if not null, gets this SM's warps. Unless `runs_ahead`, each instruction executes when it issues.
   Sm(const exec::Launch& launch, const ProgramTiming& program, std::uint32_t index, LoadStoreUnit& unit,
-     Timeline* timeline);
+     Timeline* timeline, bool runs_ahead);
 
   // The block will start at `start`, which the SM has not reached. Blocks must come in order of time, and fit.
   void assign(std::uint64_t block, Cycles start) { arriving_.push_back({block, start}); }
@@ -66,9 +68,8 @@ class alignas(64) Sm {
   };
 
   struct ResidentBlock {
-    explicit ResidentBlock(const exec::Launch& launch) : storage(launch) {}
-
-    exec::Block storage;
+    std::unique_ptr<exec::Block> storage;  // null if its warps ran to their ends when it started
+    std::vector<std::uint16_t> slots;      // by Warp::index
     Timeline::BlockSpan span;
     std::uint32_t unfinished = 0;  // warps whose end is not known
     std::uint32_t live = 0;        // those that have not exited
@@ -76,26 +77,30 @@ class alignas(64) Sm {
     Cycles barrier_opens = 0;
   };
 
-  struct Subpartition;
-
+  // What most instructions need comes first.
   struct alignas(64) ResidentWarp {
-    isa::Warp* state = nullptr;  // null in a free slot
-    Subpartition* home = nullptr;
-    Cycles charged = 0;  // its states are accounted for until here
-    Cycles stalled_until = 0;
+    Cycles charged = 0;     // its states are accounted for until here
     Cycles held_until = 0;  // by a branch, barrier, fence or sleep. May be kPending.
+    LogReader log;
+    std::uint32_t ahead = 0;  // instructions that it has executed and not issued
+    std::uint32_t next = 0;   // the one that it will issue, if Ready
+    std::uint32_t at = 0;     // the one that its cycles are charged to
+    std::uint32_t line = 0;   // of instructions, that it has
+    std::uint16_t slot = 0, subpartition = 0;
+    std::uint8_t place = 0;         // in its scheduler
+    std::uint8_t stall_cycles = 0;  // that it has yet to wait
+    isa::WarpStatus status = isa::WarpStatus::Exited;
     Stall held_by = Stall::BranchResolving;
-    bool redirected = false;            // its path changed, so its buffered instructions are of no use
-    bool blocked = false;               // `prepare` has to be called again
-    bool fetching = false;              // and not before the fetch caches say so
-    std::uint16_t slot = 0, place = 0;  // in the SM, and in its scheduler
-    std::uint32_t at = 0;               // the instruction that its cycles are charged to
-    std::uint32_t line = 0;             // of instructions, that it has
-    std::uint32_t timeline_index = 0;
-    ResidentBlock* block = nullptr;
-    Cycles started = 0;
-    const isa::Row* registers = nullptr;
+    bool redirected = false;  // its path changed, so its buffered instructions are of no use
+    bool blocked = false;     // `prepare` has to be called again
+    bool fetching = false;    // and not before the fetch caches say so
     Scoreboards scoreboards;
+
+    isa::Warp* state = nullptr;  // not to be used once it has executed its exit
+    ResidentBlock* block = nullptr;
+    std::vector<std::byte> log_storage;
+    Cycles started = 0;
+    std::uint32_t timeline_index = 0;
     RegisterHazards hazards;
   };
 
@@ -123,46 +128,45 @@ class alignas(64) Sm {
   void start_block(const Arrival& arrival);
   ResidentWarp& claim_slot();
   void start_warp(isa::Warp& state, ResidentBlock& block, Cycles start);
+  void run_ahead(ResidentWarp& warp);
+  bool step_now(ResidentWarp& warp);
   void note_waiting(ResidentWarp& warp, std::uint32_t released_warps);
   void retire(ResidentWarp& warp);
   void record(const ResidentWarp& warp, Stall stall, Cycles until, isa::LaneMask lanes = 0);
   ResidentWarp& in_slot(std::uint32_t slot) { return warps_[slot]; }
+  Subpartition& home_of(const ResidentWarp& warp) { return subpartitions_[warp.subpartition]; }
   ResidentWarp& in_place(const Subpartition& part, unsigned place) {
     return warps_[place * subpartition_count_ + part.index];
   }
 
   // sm.cc
   struct Loop;
-  template <class Simd>
   void run(Cycles end, bool in_turn);
   void choose_loop();
   void prefetch_for_epoch(Cycles end, std::span<const Completion> completions);
-  void prefetch_registers(const ResidentWarp& warp) const;
   void complete(Completion completion);
-  template <class Simd>
   bool visit(Subpartition& part, bool in_turn);
-  template <class Simd>
-  void execute(ResidentWarp& warp);
-  bool can_follow_at_once(const ResidentWarp& warp) const;
+  bool issue(ResidentWarp& warp, Subpartition& part);
+  bool can_follow_at_once(const ResidentWarp& warp, const Subpartition& part) const;
   void prepare(ResidentWarp& warp);
   bool await_instruction(ResidentWarp& warp);
   bool await_operands(ResidentWarp& warp, const InstructionTiming& timing);
   void charge(ResidentWarp& warp, Stall stall, Cycles until, isa::LaneMask lanes = 0);
 
   // sm_dispatch.cc
-  void dispatch_to_queue(ResidentWarp& warp, const isa::Step& step, const InstructionTiming& timing);
-  void dispatch_load_store(ResidentWarp& warp, const isa::Step& step, const InstructionTiming& timing);
-  void dispatch_constant_load(ResidentWarp& warp, const isa::Step& step, const InstructionTiming& timing);
-  void dispatch_control(ResidentWarp& warp, const isa::Step& step, const InstructionTiming& timing);
+  void dispatch_to_queue(ResidentWarp& warp, const InstructionTiming& timing);
+  void dispatch_load_store(ResidentWarp& warp, const InstructionTiming& timing);
+  void dispatch_constant_load(ResidentWarp& warp, const InstructionTiming& timing);
+  void dispatch_control(ResidentWarp& warp, const InstructionTiming& timing);
   Cycles enter_address_unit(ResidentWarp& warp, std::uint32_t passes);
-  Ticket result_ticket(const ResidentWarp& warp, const isa::Step& step, Source source) const;
-  void expect_results(ResidentWarp& warp, const isa::Step& step, Source source, Cycles begun, Cycles done);
+  Ticket result_ticket(const ResidentWarp& warp, const InstructionTiming& timing, Source source) const;
+  void expect_results(ResidentWarp& warp, const InstructionTiming& timing, Source source, Cycles begun, Cycles done);
 
   const exec::Launch& launch_;
   const gpu::TimingSpec& spec_;
   const ProgramTiming& program_;
   const std::uint32_t index_, subpartition_count_;
-  const bool by_registers_, dual_issue_;
+  const bool by_registers_, dual_issue_, runs_ahead_;
   LoadStoreUnit& unit_;
   Timeline* timeline_;
   Worker* worker_ = nullptr;
@@ -173,7 +177,6 @@ class alignas(64) Sm {
   bool paused_ = false;
   std::vector<ResidentWarp> warps_;  // by slot
   std::vector<Subpartition> subpartitions_;
-  std::vector<const ResidentWarp*> due_;
   FetchCaches caches_;
   Departures load_queue_;
 

@@ -34,7 +34,7 @@ Sm::Subpartition::Subpartition(const gpu::GpuSpec& gpu, unsigned places, std::ui
       index(index_in_sm) {}
 
 Sm::Sm(const exec::Launch& launch, const ProgramTiming& program, std::uint32_t index, LoadStoreUnit& unit,
-       Timeline* timeline)
+       Timeline* timeline, bool runs_ahead)
     : launch_(launch),
       spec_(launch.gpu().timing),
       program_(program),
@@ -42,6 +42,7 @@ Sm::Sm(const exec::Launch& launch, const ProgramTiming& program, std::uint32_t i
       subpartition_count_(launch.gpu().sm.subpartitions),
       by_registers_(!program.registers.empty()),
       dual_issue_(by_registers_ && launch.gpu().units.issue_width > 1),
+      runs_ahead_(runs_ahead),
       unit_(unit),
       timeline_(timeline),
       caches_(spec_.fetch, unit, divide_up(program.instructions.size(), FetchCaches::kInstructionsPerLine)),
@@ -55,7 +56,7 @@ Sm::Sm(const exec::Launch& launch, const ProgramTiming& program, std::uint32_t i
     Subpartition& home = subpartitions_.emplace_back(gpu, places, part);
     for (unsigned place = 0; place < places; ++place) {
       ResidentWarp& warp = in_place(home, place);
-      warp.home = &home;
+      warp.subpartition = part;
       warp.place = place;
       warp.slot = &warp - warps_.data();
     }
@@ -64,26 +65,28 @@ Sm::Sm(const exec::Launch& launch, const ProgramTiming& program, std::uint32_t i
 
 void Sm::start_block(const Arrival& arrival) {
   const auto unused = std::find_if(blocks_.begin(), blocks_.end(), [](const auto& each) { return !each->unfinished; });
-  ResidentBlock& block =
-      unused != blocks_.end() ? **unused : *blocks_.emplace_back(std::make_unique<ResidentBlock>(launch_));
-  for (const isa::Warp& state : block.storage.warps()) prefetch_state(state);
-  block.storage.start(arrival.block, index_, 0, &now_);
-  block.unfinished = block.live = block.running = block.storage.warps().size();
+  ResidentBlock& block = unused != blocks_.end() ? **unused : *blocks_.emplace_back(std::make_unique<ResidentBlock>());
+  if (!block.storage) block.storage = std::move(worker_->spare_block);
+  if (!block.storage) block.storage = std::make_unique<exec::Block>(launch_);
+  block.storage->start(arrival.block, index_, 0, &now_);
+  block.unfinished = block.live = block.running = block.storage->warps().size();
   block.barrier_opens = 0;
   warp_starter_free_ = std::max(warp_starter_free_, now_);
   block.span = {arrival.block, index_, warp_starter_free_, 0};
-  for (isa::Warp& state : block.storage.warps()) {
-    state.slot = claim_slot().slot;
+  block.slots.clear();
+  for (isa::Warp& state : block.storage->warps()) {
+    state.slot = block.slots.emplace_back(claim_slot().slot);
     prefetch(&in_slot(state.slot));
   }
-  for (isa::Warp& state : block.storage.warps()) {
+  worker_->executor.counter().on_block(block.storage->state());
+  for (isa::Warp& state : block.storage->warps()) {
     start_warp(state, block, warp_starter_free_);
     warp_starter_free_ += spec_.launch.warp_start_cycles;
   }
   // Otherwise the first warps of all blocks, which often work hardest, would share one scheduler.
   if (block.unfinished % subpartitions_.size() == 0) ++next_subpartition_;
   ++blocks_started_;
-  worker_->counter.on_block(block.storage.state());
+  if (block.storage->state().barriers.live_warps() == 0) worker_->spare_block = std::move(block.storage);
 }
 
 // In the emptiest sub-partition; among equals, they take turns.
@@ -104,56 +107,85 @@ Sm::ResidentWarp& Sm::claim_slot() {
 void Sm::start_warp(isa::Warp& state, ResidentBlock& block, Cycles start) {
   ResidentWarp& warp = in_slot(state.slot);
   warp.state = &state;
-  warp.registers = &state.reg(0);
   warp.block = &block;
   warp.started = warp.charged = warp.held_until = start;
-  warp.stalled_until = 0;
+  warp.status = isa::WarpStatus::Ready;
+  warp.next = warp.stall_cycles = 0;
   warp.redirected = true;
   warp.scoreboards.reset(program_.counted_scoreboards);
   if (by_registers_) warp.hazards.reset(launch_.program());
-  warp.home->scheduler.admit(warp.place, blocks_started_);
-  warp.home->presence.enter(start);
+  home_of(warp).scheduler.admit(warp.place, blocks_started_);
+  home_of(warp).presence.enter(start);
   presence_.enter(start);
   if (timeline_) {
     warp.timeline_index = timeline_->warps.size();
-    timeline_->warps.push_back({block.span.block, state.index, warp.slot, warp.home->index});
+    timeline_->warps.push_back({block.span.block, state.index, warp.slot, warp.subpartition});
   }
+  run_ahead(warp);
   prepare(warp);
+}
+
+// For a warp that has issued all that it has executed. The timeline needs each instruction's lanes, which no log has.
+void Sm::run_ahead(ResidentWarp& warp) {
+  if (warp.status != isa::WarpStatus::Ready || program_.instructions[warp.next].at_issue || timeline_ || !runs_ahead_ ||
+      fault_)
+    return;
+  try {
+    warp.ahead = worker_->executor.run_ahead(*warp.state);
+  } catch (isa::Fault& fault) {
+    fault_ = exec::locate(std::move(fault), *warp.state);
+  }
+  const std::span<const std::byte> log = worker_->executor.log();
+  warp.log_storage.assign(log.begin(), log.end());
+  warp.log = LogReader(warp.log_storage.data());
+}
+
+// The warp must read its log before any other runs.
+bool Sm::step_now(ResidentWarp& warp) {
+  try {
+    worker_->executor.step(*warp.state);
+  } catch (isa::Fault& fault) {
+    fault_ = exec::locate(std::move(fault), *warp.state);
+    return false;
+  }
+  warp.ahead = 1;
+  warp.log = LogReader(worker_->executor.log().data());
+  return true;
 }
 
 // After an instruction that may have made the warp wait for its block, exit, or let others go on.
 void Sm::note_waiting(ResidentWarp& warp, std::uint32_t released_warps) {
   ResidentBlock& block = *warp.block;
-  const isa::WarpStatus status = warp.state->status;
-  block.running -= status != isa::WarpStatus::Ready;
-  block.live -= status == isa::WarpStatus::Exited;
-  for (std::uint32_t left = released_warps; left; left &= left - 1) {
-    prefetch(&in_slot(block.storage.warps()[std::countr_zero(left)].slot));
-  }
-  for (std::uint32_t left = released_warps; left; left &= left - 1) {
-    ResidentWarp& released = in_slot(block.storage.warps()[std::countr_zero(left)].slot);
+  block.running -= warp.status != isa::WarpStatus::Ready;
+  block.live -= warp.status == isa::WarpStatus::Exited;
+  for (const std::uint32_t index : isa::each_lane(released_warps)) prefetch(&in_slot(block.slots[index]));
+  for (const std::uint32_t index : isa::each_lane(released_warps)) {
+    ResidentWarp& released = in_slot(block.slots[index]);
     released.held_until = std::max(block.barrier_opens, now_ + spec_.latency.barrier);
     released.held_by = Stall::Barrier;
     if (&released == &warp) continue;
     ++block.running;
+    released.status = isa::WarpStatus::Ready;
+    released.next = released.state->next->index;
+    run_ahead(released);
     prepare(released);
   }
-  if (block.live && !block.running) fault_ = block.storage.deadlock();
+  if (block.live && !block.running) fault_ = block.storage->deadlock();
 }
 
 void Sm::retire(ResidentWarp& warp) {
   const Cycles end = warp.charged;
   warp.blocked = false;
-  warp.home->timing.warp_cycles += end - warp.started;
-  warp.home->presence.leave(end);
+  home_of(warp).timing.warp_cycles += end - warp.started;
+  home_of(warp).presence.leave(end);
   presence_.leave(end);
 
   ResidentBlock& block = *warp.block;
   block.span.end = std::max(block.span.end, end);
   if (--block.unfinished) return;
-  for (const isa::Warp& state : block.storage.warps()) {
-    const ResidentWarp& each = in_slot(state.slot);
-    each.home->taken_places &= ~(std::uint64_t{1} << each.place);
+  for (const std::uint16_t slot : block.slots) {
+    const ResidentWarp& each = in_slot(slot);
+    home_of(each).taken_places &= ~(std::uint64_t{1} << each.place);
   }
   ended_.push_back(block.span);
 }
@@ -169,7 +201,7 @@ void Sm::record(const ResidentWarp& warp, Stall stall, Cycles until, isa::LaneMa
 
 const exec::Block* Sm::live_block() const {
   for (const auto& block : blocks_) {
-    if (block->storage.state().barriers.live_warps() > 0) return &block->storage;
+    if (block->storage && block->storage->state().barriers.live_warps() > 0) return block->storage.get();
   }
   return nullptr;
 }

@@ -1,6 +1,5 @@
 // What becomes of an instruction that goes through one of a sub-partition's queues.
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <span>
 
@@ -12,40 +11,8 @@ namespace {
 
 using isa::u32;
 
-// The different addresses among a warp's, as the fetch caches write them.
-class DistinctConstants {
- public:
-  explicit DistinctConstants(u32 address) { addresses_[count_++] = address; }
-  explicit DistinctConstants(const isa::Access& access) {
-    const bool one = access.shape == isa::Access::Shape::Broadcast;
-    for (const u32 lane : isa::each_lane(one ? 1 : access.lanes)) {
-      const isa::u64 wide = access.address(lane);
-      const u32 address = static_cast<u32>(wide >> 32) % isa::kConstantBankCount << 16 | (wide & 0xffff);
-      if (std::find(begin(), end(), address) == end()) addresses_[count_++] = address;
-    }
-  }
-
-  const u32* begin() const { return addresses_.data(); }
-  const u32* end() const { return begin() + count_; }
-  u32 size() const { return count_; }
-
- private:
-  std::array<u32, isa::kWarpSize> addresses_;
-  u32 count_ = 0;
-};
-
-// The groups of lanes that a MATCH found, from the masks that it wrote.
-u32 matched_groups(const isa::Warp& state, const isa::Step& step) {
-  const isa::Row& masks = *state.rows(step.instruction.dst[0]);
-  u32 groups = 0;
-  for (const u32 lane : isa::each_lane(step.executed)) groups += isa::first_lane(masks[lane]) == lane;
-  return std::max(groups, 1U);
-}
-
-// The places to which a jump has just sent its lanes.
-u32 distinct_targets(const isa::Warp& state, const isa::Step& step) {
-  const auto parked = std::span(state.convergence.parked).first(state.convergence.parked_count);
-  return 1 + std::count_if(parked.begin(), parked.end(), [&](const auto& group) { return group.lanes & step.active; });
+WorkRecord take_work(LogReader& log, const InstructionTiming& timing) {
+  return timing.record == Record::None ? WorkRecord{} : log.take<WorkRecord>();
 }
 
 // A sleep ends at the next tick of a timer whose period is the power of two at or above the time asked for.
@@ -57,18 +24,17 @@ Cycles wake_time(Cycles now, u32 nanoseconds, u32 clock_khz) {
 
 }  // namespace
 
-Ticket Sm::result_ticket(const ResidentWarp& warp, const isa::Step& step, Source source) const {
+Ticket Sm::result_ticket(const ResidentWarp& warp, const InstructionTiming& timing, Source source) const {
   if (!by_registers_) {
-    return ticket(warp, Awaited::Scoreboard,
-                  warp.scoreboards.next_token(step.instruction.control.write_scoreboard, source));
+    return ticket(warp, Awaited::Scoreboard, warp.scoreboards.next_token(timing.control.write_scoreboard, source));
   }
   const std::vector<std::uint16_t>& writes = program_.registers[warp.at].writes;
   return ticket(warp, Awaited::Register, writes.empty() ? 0xffff : writes.front());
 }
 
 // The instruction's unit begins it at `begun`.
-void Sm::expect_results(ResidentWarp& warp, const isa::Step& step, Source source, Cycles begun, Cycles done) {
-  const isa::Control& control = program_.instructions[step.instruction.index].control;
+void Sm::expect_results(ResidentWarp& warp, const InstructionTiming& timing, Source source, Cycles begun, Cycles done) {
+  const isa::Control& control = timing.control;
   warp.scoreboards.raise(control.write_scoreboard, source, done);
   if (control.read_scoreboard != isa::Control::kNoScoreboard) {
     warp.scoreboards.raise(control.read_scoreboard, source, std::min(done, begun + spec_.latency.operand_read));
@@ -81,46 +47,51 @@ Cycles Sm::enter_address_unit(ResidentWarp& warp, u32 passes) {
   const Cycles first = std::max(address_unit_free_, now_);
   address_unit_free_ = first + Cycles{passes} * spec_.interval.address_unit;
   const Cycles last = address_unit_free_ - spec_.interval.address_unit;
-  return std::max(warp.home->ports.enter_queue(Port::Queue, now_, last),
+  return std::max(home_of(warp).ports.enter_queue(Port::Queue, now_, last),
                   now_ + Cycles{passes - 1} * spec_.latency.replay);
 }
 
-void Sm::dispatch_to_queue(ResidentWarp& warp, const isa::Step& step, const InstructionTiming& timing) {
+void Sm::dispatch_to_queue(ResidentWarp& warp, const InstructionTiming& timing) {
   switch (timing.route) {
     case Route::Match:
     case Route::AddressUnit: {
-      const Cycles begun =
-          enter_address_unit(warp, timing.route == Route::Match ? matched_groups(*warp.state, step) : 1);
-      return expect_results(warp, step, Source::Sm, begun, begun + timing.latency);
+      const Cycles begun = enter_address_unit(warp, std::max<u32>(take_work(warp.log, timing).count, 1));
+      return expect_results(warp, timing, Source::Sm, begun, begun + timing.latency);
     }
-    case Route::ConstantLoad: return dispatch_constant_load(warp, step, timing);
+    case Route::ConstantLoad: return dispatch_constant_load(warp, timing);
     case Route::LoadStore:
     case Route::AsyncCopy:
     case Route::CommitCopies:
-    case Route::Fence: return dispatch_load_store(warp, step, timing);
-    default: return dispatch_control(warp, step, timing);
+    case Route::Fence: return dispatch_load_store(warp, timing);
+    default: return dispatch_control(warp, timing);
   }
 }
 
-void Sm::dispatch_load_store(ResidentWarp& warp, const isa::Step& step, const InstructionTiming& timing) {
-  Subpartition& part = *warp.home;
+void Sm::dispatch_load_store(ResidentWarp& warp, const InstructionTiming& timing) {
+  Subpartition& part = home_of(warp);
   const Source source = timing.port == Port::GlobalQueue ? Source::L1 : Source::Sm;
   const bool copies = timing.route == Route::AsyncCopy;
   if (copies) warp.scoreboards.forget(now_);
 
+  const WorkRecord work = take_work(warp.log, timing);
   MemoryTimes times{now_, now_ + spec_.latency.operand_read};
-  if (step.executed) {
-    Ticket name = result_ticket(warp, step, source);
+  if (work.executed) {
+    Ticket name = result_ticket(warp, timing, source);
     if (copies && !by_registers_) name = ticket(warp, Awaited::Scoreboard, warp.scoreboards.next_copy_token());
     if (timing.route == Route::Fence) name = ticket(warp, Awaited::Hold);
-    const u32 wavefronts = worker_->counter.last_shared_wavefronts();
-    times = unit_.execute(now_, {step.instruction, worker_->effects, wavefronts, warp.slot, name});
+    MemoryOperation operation{
+        .use = timing.memory, .shared_wavefronts = work.count, .scheduler = warp.subpartition, .ticket = name};
+    operation.global = {warp.log.take_all<Footprint::Line>(work.global_lines), work.global_wavefronts};
+    if (is_atomic(timing.memory)) operation.atomic_work = warp.log.take_all<AtomicWork>(work.global_lines);
+    operation.local = {warp.log.take_all<Footprint::Line>(work.local_lines),
+                       divide_up<u32>(timing.memory.bytes, kWordBytes)};
+    times = unit_.execute(now_, operation);
   }
   // An instruction with data to send stays in its sub-partition until the unit takes it. Others wait in the SM's queue.
-  const isa::MemoryOp op = step.instruction.memory.op;
+  const isa::MemoryOp op = timing.memory.op;
   const bool stores = op == isa::MemoryOp::Store || op == isa::MemoryOp::Reduction || op == isa::MemoryOp::MatrixStore;
   const Cycles room = stores || op == isa::MemoryOp::Atomic ? times.accepted : load_queue_.room_at();
-  if (step.executed) load_queue_.add(times.accepted);
+  if (work.executed) load_queue_.add(times.accepted);
   const Cycles begun = part.ports.enter_queue(timing.port, now_, std::max(room, part.load_store_free));
   part.load_store_free = std::max(part.load_store_free, now_) + spec_.interval.load_store;
   // The unit is booked in the order of issue, so a wait in the sub-partition delays this instruction alone.
@@ -138,44 +109,48 @@ void Sm::dispatch_load_store(ResidentWarp& warp, const isa::Step& step, const In
     warp.scoreboards.add_copy(done);
     done = begun + spec_.latency.operand_read;
   }
-  expect_results(warp, step, source, begun, done);
+  expect_results(warp, timing, source, begun, done);
 }
 
-void Sm::dispatch_constant_load(ResidentWarp& warp, const isa::Step& step, const InstructionTiming& timing) {
-  if (!step.executed) {
+void Sm::dispatch_constant_load(ResidentWarp& warp, const InstructionTiming& timing) {
+  const WorkRecord work = take_work(warp.log, timing);
+  if (!work.executed) {
     const Cycles begun = enter_address_unit(warp, 1);
-    return expect_results(warp, step, Source::Sm, begun, begun + timing.latency);
+    return expect_results(warp, timing, Source::Sm, begun, begun + timing.latency);
   }
-  const DistinctConstants constants = step.instruction.memory.space == isa::Space::Constant
-                                          ? DistinctConstants(worker_->effects.constant)
-                                          : DistinctConstants(timing.constant_address);
+  const std::span<const u32> constants =
+      timing.record == Record::Constants ? warp.log.take_all<u32>(work.count) : std::span(&timing.constant_address, 1);
   const Cycles begun = enter_address_unit(warp, constants.size());
-  const Ticket name = result_ticket(warp, step, Source::Sm);
+  const Ticket name = result_ticket(warp, timing, Source::Sm);
   Cycles arrival = begun;
   // The result waits for the first line that must come from L2, and the lines after it are not looked up.
-  for (const u32* address = constants.begin(); address != constants.end() && arrival != kPending; ++address) {
+  for (auto address = constants.begin(); address != constants.end() && arrival != kPending; ++address) {
     arrival = std::max(arrival, caches_.constant_load(*address, begun, name));
   }
-  expect_results(warp, step, Source::Sm, begun, arrival == kPending ? kPending : arrival + timing.latency);
+  expect_results(warp, timing, Source::Sm, begun, arrival == kPending ? kPending : arrival + timing.latency);
 }
 
-void Sm::dispatch_control(ResidentWarp& warp, const isa::Step& step, const InstructionTiming& timing) {
-  Subpartition& part = *warp.home;
-  const isa::Warp& state = *warp.state;
-  const bool exited = state.status == isa::WarpStatus::Exited;
-  const bool moved = !exited && (state.next != &step.instruction + 1 || (state.active & step.active) == 0);
+void Sm::dispatch_control(ResidentWarp& warp, const InstructionTiming& timing) {
+  Subpartition& part = home_of(warp);
+  const ControlRecord control =
+      timing.record == Record::Control
+          ? warp.log.take<ControlRecord>()
+          : ControlRecord{.next = warp.next, .executed = take_work(warp.log, timing).executed != 0};
+  const bool moved = control.moved;
+  warp.next = control.next;
+  warp.status = control.status;
   const bool converges = timing.route == Route::Convergence || timing.route == Route::ConvergenceNote;
-  if (converges && !step.executed) return expect_results(warp, step, Source::Sm, now_, now_ + 1);
+  if (converges && !control.executed) return expect_results(warp, timing, Source::Sm, now_, now_ + 1);
 
   Cycles begun = 0;
   if (converges) {
     begun = part.ports.enter_queue(Port::Queue, now_, part.convergence_free);
     // Taking up other lanes is a second operation.
-    const bool switched = moved && step.instruction.flow != isa::Flow::Call;
+    const bool switched = moved && !timing.calls;
     part.convergence_free = begun + Cycles{spec_.interval.convergence} * (switched ? 2 : 1);
   } else if (timing.route == Route::IndirectBranch || timing.route == Route::Sleep) {
     // Each target takes two passes, and is resolved after the one before.
-    const u32 targets = timing.route == Route::Sleep ? 1 : distinct_targets(state, step);
+    const u32 targets = control.targets;
     for (u32 pass = 1; pass < 2 * targets; ++pass) begun = enter_address_unit(warp, 1);
     enter_address_unit(warp, 1);
     begun = std::max(begun, now_ + Cycles{targets - 1} * (timing.latency + spec_.latency.convergence));
@@ -183,7 +158,7 @@ void Sm::dispatch_control(ResidentWarp& warp, const isa::Step& step, const Instr
     begun = enter_address_unit(warp, 1);
   }
   const Cycles done = begun + timing.latency;
-  expect_results(warp, step, Source::Sm, begun, std::min(done, begun + spec_.latency.operand_read));
+  expect_results(warp, timing, Source::Sm, begun, std::min(done, begun + spec_.latency.operand_read));
 
   warp.redirected = moved;
   if (timing.route == Route::Barrier || timing.route == Route::BarrierArrival) {
@@ -193,11 +168,11 @@ void Sm::dispatch_control(ResidentWarp& warp, const isa::Step& step, const Instr
     warp.held_until = done;
     warp.held_by = timing.route == Route::Barrier ? Stall::Barrier : Stall::BranchResolving;
   }
-  if (timing.route == Route::Sleep && step.executed) {
-    warp.held_until = wake_time(done, worker_->effects.sleep_nanoseconds, launch_.gpu().clock_khz);
+  if (timing.route == Route::Sleep && control.executed) {
+    warp.held_until = wake_time(done, control.sleep_nanoseconds, launch_.gpu().clock_khz);
     warp.held_by = Stall::Sleeping;
   }
-  note_waiting(warp, worker_->effects.released_warps);
+  if (control.released_warps || control.status != isa::WarpStatus::Ready) note_waiting(warp, control.released_warps);
 }
 
 }  // namespace warpgrind::timing

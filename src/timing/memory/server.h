@@ -17,7 +17,7 @@ constexpr Ticks to_ticks(Cycles cycles) { return cycles * kTicksPerCycle; }
 constexpr Cycles to_cycles(Ticks ticks) { return ticks / kTicksPerCycle; }
 inline Ticks fractional_ticks(double cycles) { return std::llround(cycles * kTicksPerCycle); }
 
-class Port {
+class Server {
  public:
   // When the service starts. Calls come in the order of arrival.
   Ticks serve(Ticks arrival, Ticks duration) {

@@ -1,0 +1,126 @@
+#include "timing/sm/step_recorder.h"
+
+#include <algorithm>
+
+namespace warpgrind::timing {
+namespace {
+
+using isa::Space;
+using isa::u32;
+
+// The log is not looked at within a stretch. One step's record is smaller than this many accesses'.
+constexpr std::size_t kSpareBytes =
+    exec::Stretch::kLongest * (sizeof(WorkRecord) + isa::kWarpSize * sizeof(Footprint::Line));
+
+// The groups of lanes that a MATCH found, from the masks that it wrote.
+u32 matched_groups(const isa::Warp& warp, const isa::Step& step) {
+  const isa::Row& masks = *warp.rows(step.instruction.dst[0]);
+  u32 groups = 0;
+  for (const u32 lane : isa::each_lane(step.executed)) groups += isa::first_lane(masks[lane]) == lane;
+  return groups;
+}
+
+// The places to which a jump has just sent its lanes.
+u32 distinct_targets(const isa::Warp& warp, const isa::Step& step) {
+  const auto parked = std::span(warp.convergence.parked).first(warp.convergence.parked_count);
+  return 1 + std::count_if(parked.begin(), parked.end(), [&](const auto& group) { return group.lanes & step.active; });
+}
+
+}  // namespace
+
+StepRecorder::StepRecorder(const exec::Launch& launch, const ProgramTiming& program)
+    : counter(launch),
+      timings_(program.instructions.data()),
+      warps_per_sm_(launch.gpu().sm.warps),
+      buffer_(kFullBytes + kSpareBytes),
+      writer_(buffer_.data()),
+      repeated_(program.instructions.size()) {}
+
+void StepRecorder::record_control(const isa::Step& step, const isa::Effects& effects) {
+  const isa::Warp& warp = *warp_;
+  const bool exited = warp.status == isa::WarpStatus::Exited;
+  const bool may_release = step.executed && step.instruction.flow >= isa::Flow::Converge;
+  ControlRecord record{
+      .next = warp.status == isa::WarpStatus::Ready ? warp.next->index : 0,
+      .released_warps = may_release ? effects.released_warps : 0,
+      .sleep_nanoseconds = effects.sleep_nanoseconds,
+      .status = warp.status,
+      .executed = step.executed != 0,
+      .moved = !exited && (warp.next != &step.instruction + 1 || (warp.active & step.active) == 0),
+  };
+  if (timing_of(step.instruction).route == Route::IndirectBranch) record.targets = distinct_targets(warp, step);
+  writer_.put(record);
+}
+
+void StepRecorder::record_work(Record kind, const isa::Step& step, const isa::Effects& effects) {
+  if (!step.executed) return writer_.put(WorkRecord{.executed = false});
+  if (kind == Record::Access) return record_access(step.instruction.memory, effects);
+  if (kind == Record::Constants) return record_constants(effects.constant);
+  const bool matches = timing_of(step.instruction).route == Route::Match;
+  writer_.put(WorkRecord{.count = matches ? matched_groups(*warp_, step) : 0});
+}
+
+void StepRecorder::record_access(const isa::MemoryUse& use, const isa::Effects& effects) {
+  const bool generic = use.space == Space::Generic;
+  WorkRecord record;
+  if (use.space == Space::Shared || use.space == Space::GlobalToShared || (generic && effects.shared.lanes)) {
+    record.count = counter.last_shared_wavefronts();
+  }
+  LogWriter header = writer_;
+  writer_.put(record);
+  if (use.space != Space::Shared && use.space != Space::Local && effects.global.lanes) {
+    const Footprint footprint = Footprint::of_global(effects.global);
+    record.global_lines = footprint.lines().size();
+    record.global_wavefronts = footprint.wavefronts();
+    writer_.put_all(footprint.lines());
+    if (is_atomic(use)) {
+      const auto work = footprint.atomic_work(effects.global);
+      writer_.put_all(std::span(work).first(record.global_lines));
+    }
+  }
+  if (use.space == Space::Local || (generic && effects.local.lanes)) {
+    const Footprint footprint = Footprint::of_local(effects.local, warp_->block->sm * warps_per_sm_ + warp_->slot);
+    record.local_lines = footprint.lines().size();
+    writer_.put_all(footprint.lines());
+  }
+  header.put(record);
+}
+
+// Each distinct address, as the fetch caches write them.
+void StepRecorder::record_constants(const isa::Access& access) {
+  std::array<u32, isa::kWarpSize> addresses;
+  u32 count = 0;
+  for (const u32 lane : isa::each_lane(access.shape == isa::Access::Shape::Broadcast ? 1 : access.lanes)) {
+    const isa::u64 wide = access.address(lane);
+    const u32 address = static_cast<u32>(wide >> 32) % isa::kConstantBankCount << 16 | (wide & 0xffff);
+    if (std::find(addresses.begin(), addresses.begin() + count, address) == addresses.begin() + count)
+      addresses[count++] = address;
+  }
+  writer_.put(WorkRecord{.count = count});
+  writer_.put_all<u32>({addresses.data(), count});
+}
+
+void StepRecorder::on_pattern(const isa::Instruction& instruction) {
+  counter.on_pattern(instruction);
+  if (instruction.memory.space == Space::Global) repeated_[instruction.index] = std::make_unique<LinesBySector>();
+}
+
+void StepRecorder::record_repeat(const isa::Instruction& instruction, const exec::AccessPattern& pattern) {
+  const u32 phase = pattern.last_lowest % kLineBytes;
+  RepeatedLines& known = (*repeated_[instruction.index])[phase / kSectorBytes];
+  if (known.phase != phase) {
+    isa::Access access{.lanes = isa::kAllLanes, .bytes = instruction.memory.bytes, .base = phase};
+    if (pattern.span == access.bytes) access.shape = isa::Access::Shape::Broadcast;
+    for (u32 lane = 0; lane < isa::kWarpSize; ++lane) access.low[lane] = phase + pattern.offsets[lane];
+    const Footprint footprint = Footprint::of_global(access);
+    known.phase = phase;
+    known.wavefronts = footprint.wavefronts();
+    known.lines.assign(footprint.lines().begin(), footprint.lines().end());
+  }
+  writer_.put(WorkRecord{.global_lines = static_cast<u32>(known.lines.size()), .global_wavefronts = known.wavefronts});
+  for (const Footprint::Line& line : known.lines) {
+    writer_.put(Footprint::Line{global_line(pattern.last_lowest + isa::u64{line.id} * kLineBytes), line.words});
+  }
+}
+
+}  // namespace warpgrind::timing

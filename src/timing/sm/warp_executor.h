@@ -1,0 +1,36 @@
+// Executes warps for the timing model, on one host thread. Most instructions do the same whenever they run, so a warp
+// runs ahead of its clock, at the speed of the counting driver, and the model then follows its log. It stops at those
+// whose result depends on other warps or on the time, which execute in the cycle in which they issue.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "exec/warp_runner.h"
+#include "timing/sm/step_recorder.h"
+
+namespace warpgrind::timing {
+
+// Each call is for a Ready warp, may throw Fault, and replaces the log.
+class WarpExecutor {
+ public:
+  WarpExecutor(const exec::Launch& launch, const ProgramTiming& program);
+
+  // Returns the number of instructions, which may be 0.
+  std::uint32_t run_ahead(isa::Warp& warp) { return run_ahead_(*this, warp); }
+  void step(isa::Warp& warp) { step_(*this, warp); }
+
+  std::span<const std::byte> log() const { return runner_.observer.log(); }
+  count::RunCounter& counter() { return runner_.observer.counter; }
+
+ private:
+  struct RunAhead;
+  struct Step;
+
+  exec::WarpRunner<StepRecorder> runner_;
+  isa::Effects effects_{};
+  std::uint32_t (*run_ahead_)(WarpExecutor&, isa::Warp&);
+  void (*step_)(WarpExecutor&, isa::Warp&);
+};
+
+}  // namespace warpgrind::timing
