@@ -130,4 +130,11 @@ void leave_barrier(Warp& warp) {
   run_latest_ready(warp);
 }
 
+const Instruction* resumption(const Warp& warp) {
+  for (u32 i = warp.active ? 0 : warp.convergence.parked_count; i-- > 0;) {
+    if (warp.convergence.parked[i].wait == Wait::Barrier) return warp.convergence.parked[i].next;
+  }
+  return warp.next;
+}
+
 }  // namespace warpgrind::isa

@@ -45,5 +45,7 @@ void release_waiting(Warp& warp);
 void switch_lanes(Warp& warp, Effects& effects);
 // For a warp whose block barrier has opened.
 void leave_barrier(Warp& warp);
+// Where a warp that is Ready or AtBarrier will go on.
+const Instruction* resumption(const Warp& warp);
 
 }  // namespace warpgrind::isa

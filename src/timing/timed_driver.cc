@@ -53,7 +53,7 @@ class TimedLaunch {
       run_epoch();
       std::uint64_t resident_warps = 0;
       for (const auto& sm : sms_) {
-        if (sm->fault()) return sm->fault();
+        if (sm->fault()) return *sm->fault();
         collect_ended(*sm);
         resident_warps += sm->resident_warps();
       }
@@ -76,7 +76,10 @@ class TimedLaunch {
     if (!workers_[index]) workers_[index] = std::make_unique<Worker>(launch_, program_);
     return *workers_[index];
   }
-  void run_alone(unsigned index, std::uint32_t sm) { sms_[sm]->run_alone(epoch_end_, worker(index)); }
+  void run_alone(unsigned index, std::uint32_t sm) {
+    if (sm + 1 < sms_.size()) prefetch(sms_[sm + 1].get());
+    sms_[sm]->run_alone(epoch_end_, worker(index));
+  }
 
   void run_epoch() {
     if (workers_.size() > 1 && instructions_in_last_epoch_ >= kInstructionsWorthSharing) {

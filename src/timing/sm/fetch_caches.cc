@@ -14,10 +14,14 @@ constexpr std::uint64_t kOutsideDeviceMemory = std::uint64_t{1} << 60;
 }  // namespace
 
 LineCache::LineCache(std::uint32_t lines)
-    : set_mask_(std::bit_floor(lines / kWays) - 1), lines_(std::size_t{set_mask_ + 1} * kWays) {}
+    : set_mask_(std::bit_floor(lines / kWays) - 1), lines_(std::size_t{set_mask_ + 1} * kWays) {
+  noted_.fill(Line{}.number);
+}
 
 LineCache::Line& LineCache::insert(std::uint32_t number, Cycles arrival) {
   Line* set = &lines_[(number & set_mask_) * kWays];
+  const std::uint32_t evicted = set[kWays - 1].number;
+  if (noted_[evicted % noted_.size()] == evicted) noted_[evicted % noted_.size()] = Line{}.number;
   std::copy_backward(set, set + kWays - 1, set + kWays);
   return *set = {number, false, arrival};
 }
@@ -48,7 +52,8 @@ Cycles FetchCaches::from_shared_level(std::uint32_t address, Cycles now) {
   return kPending;
 }
 
-Cycles FetchCaches::miss_constant(LineCache& cache, std::uint32_t address, Cycles now, Ticket waiter) {
+Cycles FetchCaches::look_up_constant(LineCache& cache, std::uint32_t address, Cycles now, Ticket waiter) {
+  if (const LineCache::Line* held = cache.find(address / kConstantLineBytes)) return cache.note(*held), held->arrival;
   const Cycles arrival = from_shared_level(address, now);
   if (arrival == kPending) {
     waiters_.push_back({address / kSharedLineBytes, waiter});
@@ -58,8 +63,9 @@ Cycles FetchCaches::miss_constant(LineCache& cache, std::uint32_t address, Cycle
   return arrival;
 }
 
-Cycles FetchCaches::begin_line(std::uint32_t line, Cycles now, Ticket waiter) {
+Cycles FetchCaches::look_up_line(std::uint32_t line, Cycles now, Ticket waiter) {
   LineCache::Line* held = instructions_.find(line);
+  if (held && held->used) return instructions_.note(*held), held->arrival;
   Cycles arrival = kPending;
   if (!held) {
     const std::uint32_t address = kCodeBase + line * kCodeLineBytes;

@@ -2,6 +2,7 @@
 // and the level behind the three. On the card several SMs share that level. Here each has its own, with no contention.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -30,15 +31,26 @@ class LineCache {
   }
   Line& insert(std::uint32_t number, Cycles arrival);
 
+  // A quicker look at the lines that were noted lately: whether this one is here, and came by `now`.
+  bool has_settled(std::uint32_t number, Cycles now) const {
+    return noted_[number % noted_.size()] == number && last_arrival_ <= now;
+  }
+  void note(const Line& line) {
+    noted_[line.number % noted_.size()] = line.number;
+    last_arrival_ = std::max(last_arrival_, line.arrival);
+  }
+
  private:
   static constexpr unsigned kWays = 4;
 
   std::uint32_t set_mask_;
   std::vector<Line> lines_;
+  Cycles last_arrival_ = 0;
+  std::array<std::uint32_t, 32> noted_;
 };
 
-// Each lookup gives the cycle at which the data is there, which may be past. If that is kPending, `waiter` comes back
-// from `on_fill` once it is known.
+// Each lookup gives the cycle at which the data is there, or one no later than `now`. If that is kPending, `waiter`
+// comes back from `on_fill` once it is known.
 class FetchCaches {
  public:
   static constexpr std::uint32_t kInstructionsPerLine = 8, kConstantLineBytes = 64;
@@ -48,8 +60,7 @@ class FetchCaches {
   FetchCaches(const gpu::FetchSpec& spec, LoadStoreUnit& unit, std::uint32_t program_lines);
 
   Cycles instructions(std::uint32_t line, Cycles now, Ticket waiter) {
-    const LineCache::Line* held = instructions_.find(line);
-    return held && held->used ? held->arrival : begin_line(line, now, waiter);
+    return instructions_.has_settled(line, now) ? now : look_up_line(line, now, waiter);
   }
   // A constant's address is its bank, then 16 bits of offset.
   Cycles constant_operand(std::uint32_t address, Cycles now, Ticket waiter) {
@@ -69,11 +80,10 @@ class FetchCaches {
   };
 
   Cycles constant(LineCache& cache, std::uint32_t address, Cycles now, Ticket waiter) {
-    const LineCache::Line* held = cache.find(address / kConstantLineBytes);
-    return held ? held->arrival : miss_constant(cache, address, now, waiter);
+    return cache.has_settled(address / kConstantLineBytes, now) ? now : look_up_constant(cache, address, now, waiter);
   }
-  Cycles miss_constant(LineCache& cache, std::uint32_t address, Cycles now, Ticket waiter);
-  Cycles begin_line(std::uint32_t line, Cycles now, Ticket waiter);
+  Cycles look_up_constant(LineCache& cache, std::uint32_t address, Cycles now, Ticket waiter);
+  Cycles look_up_line(std::uint32_t line, Cycles now, Ticket waiter);
   void request_ahead(std::uint32_t line, Cycles now);
   // When a request at `now` gets its answer from the shared level, or kPending.
   Cycles from_shared_level(std::uint32_t address, Cycles now);

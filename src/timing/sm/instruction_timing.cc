@@ -184,8 +184,8 @@ class BankReads {
       const isa::RegisterSpan span = in.reads[position];
       for (unsigned number = span.first; number < span.first + span.count; ++number) {
         unsigned& slot = slots_[position][number % 2];
-        add(all, number, timing.bank_reads);
-        if (slot != number + 1) add(missed, number, timing.bank_reads_with_reuse);
+        add(all, number, timing.bank_reads[0]);
+        if (slot != number + 1) add(missed, number, timing.bank_reads[1]);
         slot = span.reuse ? number + 1 : 0;
       }
     }
@@ -230,15 +230,41 @@ bool lets_warps_talk(const Instruction& in, const Mnemonic& mnemonic) {
          (reaches_shared(in) && in.memory.op == isa::MemoryOp::Atomic && has_result);
 }
 
-void mark_timely_instructions(const isa::Program& program, bool warps_talk, std::vector<InstructionTiming>& timings) {
-  const bool has_barriers =
-      std::ranges::any_of(program.instructions, [](const Instruction& in) { return in.flow == Flow::Barrier; });
+bool waits_for_whole_block(const isa::Program& program, const Instruction& in, const Mnemonic& mnemonic) {
+  const auto is_zero = [&](isa::Operand operand) {
+    const isa::LaunchRow* row = operand.file == isa::File::Launch ? &program.launch_rows[operand.row] : nullptr;
+    return row && row->bank == isa::LaunchRow::kImmediate && row->value == 0;
+  };
+  return !mnemonic.has("ARV") && is_zero(in.src[0]) && is_zero(in.src[1]);
+}
+
+// Finds the instructions that must execute in their cycle of issue.
+void mark_timely_instructions(const isa::Program& program, ProgramTiming& timings) {
+  bool warps_talk = false, has_barriers = false, has_named_barriers = false;
   for (const Instruction& in : program.instructions) {
-    InstructionTiming& timing = timings[in.index];
-    timing.at_issue = timing.ordered || in.polls || in.flow == Flow::Barrier ||
-                      (in.flow == Flow::Exit && has_barriers) || (warps_talk && reaches_shared(in)) ||
-                      timing.route == Route::Match || program.refusal(in);
+    if (in.uneventful) continue;
+    const Mnemonic mnemonic(program.line(in).text);
+    warps_talk |= lets_warps_talk(in, mnemonic);
+    has_barriers |= in.flow == Flow::Barrier;
+    has_named_barriers |= in.flow == Flow::Barrier && !waits_for_whole_block(program, in, mnemonic);
   }
+  timings.crosses_barriers = has_barriers && !has_named_barriers && !warps_talk;
+  for (const Instruction& in : program.instructions) {
+    InstructionTiming& timing = timings.instructions[in.index];
+    const bool moves_barriers = has_barriers && (in.flow == Flow::Barrier || in.flow == Flow::Exit);
+    timing.at_issue = timing.ordered || in.polls || (moves_barriers && !timings.crosses_barriers) ||
+                      (warps_talk && reaches_shared(in)) || timing.route == Route::Match || program.refusal(in);
+  }
+}
+
+std::array<std::uint16_t, 4> rows_touched(const Instruction& in) {
+  std::vector<std::uint16_t> rows;
+  for (const isa::Operand operand : {in.src[0], in.src[1], in.src[2], in.dst[0], in.src[3]}) {
+    if (operand.file == isa::File::Warp) rows.push_back(operand.row);
+  }
+  if (in.writes[0].count > 1) rows.push_back(in.writes[0].first + 1);
+  rows.resize(4, rows.empty() ? 0 : rows[0]);
+  return {rows[0], rows[1], rows[2], rows[3]};
 }
 
 std::uint32_t constant_address(const isa::Program& program, const Instruction& in) {
@@ -255,7 +281,6 @@ std::uint32_t constant_address(const isa::Program& program, const Instruction& i
 ProgramTiming::ProgramTiming(const gpu::GpuSpec& gpu, const isa::Program& program)
     : instructions(program.instructions.size()) {
   BankReads banks;
-  bool warps_talk = false;
   for (const Instruction& in : program.instructions) {
     InstructionTiming& timing = instructions[in.index];
     if (gpu.runs_stand_in_code()) registers.push_back(register_use(program, in));
@@ -266,7 +291,7 @@ ProgramTiming::ProgramTiming(const gpu::GpuSpec& gpu, const isa::Program& progra
     timing.memory = in.memory;
     timing.calls = in.flow == Flow::Call;
     timing.record = record_of(in, timing.route);
-    warps_talk |= lets_warps_talk(in, mnemonic);
+    timing.rows = rows_touched(in);
     if (gpu.runs_stand_in_code()) continue;
 
     timing.control = in.control;
@@ -284,7 +309,7 @@ ProgramTiming::ProgramTiming(const gpu::GpuSpec& gpu, const isa::Program& progra
     }
     if (timing.route == Route::CommitCopies) counted_scoreboards |= 1 << in.control.write_scoreboard;
   }
-  mark_timely_instructions(program, warps_talk, instructions);
+  mark_timely_instructions(program, *this);
 }
 
 std::uint32_t pipe_lanes(const gpu::GpuSpec& gpu, Pipe pipe) {

@@ -66,9 +66,10 @@ struct alignas(64) InstructionTiming {
   bool ordered = false;  // also, other SMs may see its effect, or it theirs
   // DEPBAR waits until the counter in this mask is at most `count_limit`.
   std::uint8_t count_mask = 0, count_limit = 0;
-  // By bank. The reuse cache saves reads only if the same warp issued the instruction before.
-  std::array<std::uint8_t, 2> bank_reads{}, bank_reads_with_reuse{};
+  // By whether the same warp issued the instruction before, so that the reuse cache saves reads, and then by bank.
+  std::array<std::array<std::uint8_t, 2>, 2> bank_reads{};
   std::uint8_t issue_slots = 1;
+  std::array<std::uint16_t, 4> rows{};  // of the warp's, for the host to prefetch
   std::uint16_t latency = 0;
   std::uint32_t ticks = 0;                       // for which it occupies its pipe
   std::uint32_t constant_address = kNoConstant;  // of a fixed constant operand: the bank, then 16 bits of offset
@@ -80,6 +81,8 @@ struct ProgramTiming {
   std::vector<InstructionTiming> instructions;  // by Instruction::index
   std::vector<RegisterUse> registers;           // the same; empty unless dependences come from them
   std::uint8_t counted_scoreboards = 0;
+  // Every barrier waits for the whole block, in whatever order its warps come, so they may run ahead through it.
+  bool crosses_barriers = false;
 };
 
 // The lanes that an SM has for a pipe's instructions. A card that lacks the pipe has none.

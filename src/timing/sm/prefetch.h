@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 namespace warpgrind::timing {
 
@@ -11,6 +12,14 @@ void prefetch(const T* first, std::size_t count = 1) {
   const auto* bytes = reinterpret_cast<const char*>(first);
   for (std::size_t at = 0; at < count * sizeof(T); at += kHostLineBytes) __builtin_prefetch(bytes + at);
   asm volatile("");  // or GCC takes the function to have no effect, and drops it
+}
+
+inline void prefetch_bytes(const void* first, std::size_t bytes) { prefetch(static_cast<const char*>(first), bytes); }
+
+// The part that is in use, or the place of its first item.
+template <class T>
+void prefetch_items(const std::vector<T>& items) {
+  prefetch(items.data(), items.size() + 1);
 }
 
 }  // namespace warpgrind::timing

@@ -33,7 +33,7 @@ Cycles Scoreboards::all_but_at(unsigned mask, unsigned spared) const {
 }
 
 Cycles Scoreboards::idle_at() const {
-  Cycles latest = zero_at(0xff).last();
+  Cycles latest = zero_at((1U << counters_.size()) - 1).last();
   for (const Work& work : log_) latest = std::max(latest, work.done);
   return latest;
 }

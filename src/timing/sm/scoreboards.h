@@ -27,7 +27,7 @@ class Scoreboards {
   // the token that `next_token` gave beforehand.
   void raise(unsigned counter, Source source, Cycles done) {
     if (counted_ >> counter & 1) return append(counter, done);
-    Counter& raised = counters_[counter];
+    Counter& raised = counters_[place_of(counter)];
     if (done == kPending) {
       raised.pending_and_l1 += kOnePending;
     } else {
@@ -35,7 +35,7 @@ class Scoreboards {
     }
   }
   Token next_token(unsigned counter, Source source) const {
-    return counted_ >> counter & 1 ? logged_token() : counter | static_cast<unsigned>(source) << 3;
+    return counted_ >> counter & 1 ? logged_token() : place_of(counter) | static_cast<unsigned>(source) << 3;
   }
   void complete(Token token, Cycles done);
 
@@ -83,6 +83,7 @@ class Scoreboards {
     bool raises = true;  // false for a copy, which its commit stands for
   };
 
+  static unsigned place_of(unsigned counter) { return std::min<unsigned>(counter, kUncommitted); }
   Token logged_token() const { return kLogged | (first_logged_ + log_.size()); }
   void append(unsigned counter, Cycles done) {
     log_.push_back({done, static_cast<std::uint8_t>(counter), counter != kUncommitted});
@@ -90,7 +91,7 @@ class Scoreboards {
 
   std::uint8_t counted_ = 0;
   Token first_logged_ = 0;  // the number of log_.front(), modulo kLogged
-  std::array<Counter, 8> counters_{};
+  std::array<Counter, kUncommitted + 1> counters_{};
   std::vector<Work> log_;  // in order of issue
 };
 

@@ -22,7 +22,7 @@ inline void Sm::charge(ResidentWarp& warp, Stall stall, Cycles until, isa::LaneM
   if (timeline_ && cycles) [[unlikely]] {
     record(warp, stall, until, lanes);
   }
-  home_of(warp).timing.stalls[static_cast<int>(stall)] += cycles;
+  home_of(warp).stalls[static_cast<int>(stall)] += cycles;
   worker_->stalls[warp.at][static_cast<int>(stall)] += cycles;
   warp.charged += cycles;
 }
@@ -36,28 +36,44 @@ struct Sm::Loop {
 
 void Sm::choose_loop() { loop_ = isa::compiled_for<Loop, void, Sm&, Cycles, bool>(launch_.program().target); }
 
+void Sm::prefetch_step(const ResidentWarp& warp) const {
+  prefetch_bytes(warp.log.position(), 1);
+  if (warp.ahead || warp.status != isa::WarpStatus::Ready) return;
+  prefetch_bytes(warp.state, offsetof(isa::Warp, convergence) + 64);
+  for (const std::uint16_t row : program_.instructions[warp.at].rows) prefetch(&warp.registers[row]);
+}
+
+// In passes, since the addresses of each are in what the one before asks for.
 void Sm::prefetch_for_epoch(Cycles end, std::span<const Completion> completions) {
-  Cycles first = completions.empty() ? kPending : now_;
-  for (const Subpartition& part : subpartitions_) first = std::min(first, part.scheduler.next_visit());
-  if (first >= end) return;
-  for (const Subpartition& part : subpartitions_) {
-    part.scheduler.prefetch_entries();
-    part.ports.prefetch_queues();
-  }
-  const auto prefetch_warp = [](const ResidentWarp& warp) { prefetch(reinterpret_cast<const char*>(&warp), 3 * 64); };
+  std::array<const ResidentWarp*, 4 * Scheduler::kMaxWarps> due;
+  std::size_t count = 0;
+  const auto add = [&](const ResidentWarp& warp) {
+    if (count < due.size()) prefetch_bytes(due[count++] = &warp, ResidentWarp::kBusyBytes);
+  };
   for (const Completion& completion : completions) {
-    if (!(completion.ticket & FetchCaches::kFillTicket)) prefetch_warp(named_by(completion.ticket));
+    if (!(completion.ticket & FetchCaches::kFillTicket)) add(named_by(completion.ticket));
   }
-  for (const Subpartition& part : subpartitions_) {
+  for (unsigned index = 0; index < subpartition_count_; ++index) {
+    const Subpartition& part = subpartitions_[index];
+    if (part.scheduler.next_visit() >= end) continue;
     for (std::uint64_t left = part.scheduler.due_before(end); left; left &= left - 1) {
-      prefetch_warp(in_place(part, std::countr_zero(left)));
+      add(in_place(index, std::countr_zero(left)));
     }
   }
+  if (count == 0 && next_arrival_ >= end) return;
+  for (const Subpartition& part : subpartitions_) part.ports.prefetch_queues();
+  load_queue_.prefetch_next();
+  prefetch(blocks_.data(), blocks_.size());
+  prefetch_items(arriving_);
+  prefetch_items(ended_);
+  for (const ResidentWarp* warp : std::span(due).first(count)) prefetch_step(*warp);
 }
 
 void Sm::run_alone(Cycles end, Worker& worker) {
   worker_ = &worker;
-  prefetch(subpartitions_.data(), subpartitions_.size());
+  const std::size_t unused = sizeof(Scheduler) - Scheduler::bytes_used(warps_.size() / subpartition_count_);
+  prefetch(&unit_);
+  for (const Subpartition& part : subpartitions_) prefetch_bytes(&part, sizeof(Subpartition) - unused);
   const std::span<const Completion> completions = unit_.take_completions();
   prefetch_for_epoch(end, completions);
   for (const Completion& completion : completions) {
@@ -93,48 +109,47 @@ void Sm::complete(Completion completion) {
 
 void Sm::run(Cycles end, bool in_turn) {
   paused_ = false;
-  Cycles next_arrival = arriving_.empty() ? kPending : arriving_.front().start;
   for (;;) {
-    Cycles next = next_arrival;
-    for (const Subpartition& part : subpartitions_) next = std::min(next, part.scheduler.next_visit());
-    now_ = std::min(next, end);
-    if (now_ == end) return;
-    while (next_arrival == now_) {
-      start_block(arriving_.front());
-      if (fault_) return;
-      arriving_.pop_front();
-      next_arrival = arriving_.empty() ? kPending : arriving_.front().start;
+    // The cycle, and then the first sub-partition that issues in it.
+    Cycles first = std::min(next_arrival_, end) * 8;
+    for (unsigned index = 0; index < subpartition_count_; ++index) {
+      first = std::min(first, std::min(subpartitions_[index].scheduler.next_visit(), end) * 8 + 1 + index);
     }
-    for (Subpartition& part : subpartitions_) {
-      if (part.scheduler.next_visit() == now_ && !visit(part, in_turn)) return;
+    now_ = first / 8;
+    if (first % 8) {
+      if (!visit(first % 8 - 1, in_turn)) return;
+    } else {
+      if (now_ == end) return;
+      start_next_block();
+      if (faulted_) return;
     }
   }
 }
 
 // False if the SM must stop.
-bool Sm::visit(Subpartition& part, bool in_turn) {
-  const std::optional<unsigned> place = part.scheduler.select(now_, part.ports);
+bool Sm::visit(unsigned subpartition, bool in_turn) {
+  Subpartition& part = subpartitions_[subpartition];
+  const std::optional<unsigned> place = part.scheduler.select();
   if (!place) return true;
-  ResidentWarp& warp = in_place(part, *place);
-  const InstructionTiming& timing = program_.instructions[warp.at];
+  ResidentWarp& warp = in_place(subpartition, *place);
+  const std::uint32_t at = warp.at;
+  const InstructionTiming& timing = program_.instructions[at];
   const auto lanes = [&] { return warp.state->active & warp.state->test(warp.state->next->guard); };
   if (timing.ordered && !in_turn && lanes()) {
     paused_ = true;
     return false;
   }
 
-  const Refusals refusals = part.scheduler.take(*place, now_, timing.control.yield, part.ports);
+  const Refusals refusals = part.scheduler.take(*place, now_, timing.control.yield);
   charge(warp, Stall::DispatchStall, warp.charged + refusals.dispatch);
   charge(warp, throttle_of(timing.port), warp.charged + refusals.port);
   charge(warp, Stall::NotSelected, now_);
   charge(warp, Stall::Selected, now_ + 1, timeline_ ? lanes() : 0);
-  ++part.timing.issue_active;
   for (bool first = true;; first = false) {
     if (!issue(warp, part)) return false;
-    if (!dual_issue_ || !first || !can_follow_at_once(warp, part)) break;
-    warp.at = warp.next;
+    if (!dual_issue_ || !first || !can_follow_at_once(warp, part, at)) break;
+    ++part.dual_issues;
   }
-  part.scheduler.end_turn(now_, part.ports);
   prepare(warp);
   return true;
 }
@@ -143,15 +158,15 @@ bool Sm::visit(Subpartition& part, bool in_turn) {
 bool Sm::issue(ResidentWarp& warp, Subpartition& part) {
   const InstructionTiming& timing = program_.instructions[warp.at];
   if (warp.ahead == 0 && !step_now(warp)) return false;
+  --warp.ahead;
   ++worker_->instructions;
-  ++part.timing.issued;
-  warp.next = warp.at + 1;
   warp.stall_cycles = std::max<std::uint8_t>(timing.control.stall, 1) - 1;
 
+  Port port = timing.port;
+  ControlRecord control{.next = warp.at + 1};
   if (timing.route <= Route::Scoreboarded) {
-    part.ports.enter_pipe(timing.port, now_, timing.ticks);
-    part.ports.read_registers(now_, part.last_issuer == &warp ? timing.bank_reads_with_reuse : timing.bank_reads);
-    if (timing.issue_slots > 1) part.ports.hold_dispatch(now_, timing.issue_slots);
+    port = part.ports.enter_pipe(port, now_, timing.ticks);
+    part.ports.read_registers(now_, timing.bank_reads[part.last_issuer == &warp], timing.issue_slots);
     part.last_issuer = &warp;
     if (by_registers_) {
       const Source source = timing.port == Port::SpecialFunction ? Source::Sm : Source::Arithmetic;
@@ -161,25 +176,31 @@ bool Sm::issue(ResidentWarp& warp, Subpartition& part) {
     }
   } else if (timing.route == Route::Branch) {
     const auto branch = warp.log.take<BranchRecord>();
-    warp.next = branch.next;
-    if (branch.moved) {
-      warp.held_until = now_ + timing.latency;
-      warp.held_by = Stall::BranchResolving;
-      warp.redirected = true;
-    }
-  } else {
+    control.next = branch.next;
+    warp.held_until = now_ + branch.moved * timing.latency;
+    warp.held_by = Stall::BranchResolving;
+    warp.redirected = branch.moved;
+  } else if (timing.route < Route::Barrier) {
     dispatch_to_queue(warp, timing);
+  } else {
+    control = dispatch_control(warp, timing);
   }
-  if (--warp.ahead == 0) run_ahead(warp);
-  return !fault_;
+  part.scheduler.on_issue(now_, port, part.ports);
+  if (control.status != isa::WarpStatus::Exited) warp.at = control.next;
+  if (control.released_warps || control.status != isa::WarpStatus::Ready) {
+    warp.status = control.status;
+    note_waiting(warp, control.released_warps);
+  }
+  if (warp.ahead == 0) run_ahead(warp);
+  return !faulted_;
 }
 
 // Whether the warp's next instruction can issue in the same turn as the one that just has.
-bool Sm::can_follow_at_once(const ResidentWarp& warp, const Subpartition& part) const {
-  if (warp.status != isa::WarpStatus::Ready || warp.next != warp.at + 1 || warp.held_until > now_) return false;
-  const InstructionTiming& timing = program_.instructions[warp.next];
-  return !timing.ordered && part.ports.gate(timing.port).opens_at() <= now_ &&
-         warp.hazards.ready_at(program_.registers[warp.next]).last() <= now_;
+bool Sm::can_follow_at_once(const ResidentWarp& warp, const Subpartition& part, std::uint32_t issued) const {
+  if (warp.status != isa::WarpStatus::Ready || warp.at != issued + 1 || warp.held_until > now_) return false;
+  const InstructionTiming& timing = program_.instructions[warp.at];
+  return !timing.ordered && part.ports.opens_at(timing.port) <= now_ &&
+         warp.hazards.ready_at(program_.registers[warp.at]).last() <= now_;
 }
 
 // Each stage charges the cycles that the stages before it leave, so repeating one changes nothing.
@@ -187,9 +208,8 @@ void Sm::prepare(ResidentWarp& warp) {
   warp.blocked = true;
   const bool exited = warp.status == isa::WarpStatus::Exited;
   if ((warp.status != isa::WarpStatus::Ready && !exited) || warp.held_until == kPending) return;
-  if (!exited) warp.at = warp.next;
   charge(warp, Stall::Wait, warp.charged + std::exchange(warp.stall_cycles, 0));
-  if (warp.held_until > warp.charged) charge(warp, warp.held_by, warp.held_until);
+  charge(warp, warp.held_by, warp.held_until);
 
   if (exited) {
     const Cycles idle_at = warp.scoreboards.idle_at();
@@ -200,8 +220,14 @@ void Sm::prepare(ResidentWarp& warp) {
   const InstructionTiming& timing = program_.instructions[warp.at];
   if (!await_instruction(warp) || !await_operands(warp, timing)) return;
   warp.blocked = false;
-  prefetch(warp.log.position());
-  home_of(warp).scheduler.offer(warp.place, warp.charged, timing.port);
+  prefetch_step(warp);
+  if (timing.port == Port::GlobalQueue && timing.record == Record::Access && warp.ahead) {
+    LogReader log = warp.log;
+    const auto work = log.take<WorkRecord>();
+    if (work.global_lines) unit_.prefetch_tags(log.take<Footprint::Line>().id);
+  }
+  Subpartition& part = home_of(warp);
+  part.scheduler.offer(warp.place, warp.charged, timing.port, part.ports);
 }
 
 inline bool Sm::await_instruction(ResidentWarp& warp) {

@@ -7,9 +7,7 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -44,7 +42,10 @@ class alignas(64) Sm {
      Timeline* timeline, bool runs_ahead);
 
   // The block will start at `start`, which the SM has not reached. Blocks must come in order of time, and fit.
-  void assign(std::uint64_t block, Cycles start) { arriving_.push_back({block, start}); }
+  void assign(std::uint64_t block, Cycles start) {
+    arriving_.push_back({block, start});
+    next_arrival_ = std::min(next_arrival_, start);
+  }
 
   // Runs up to `end`, but pauses before an instruction through which SMs see each other. Call it once in each epoch.
   void run_alone(Cycles end, Worker& worker);
@@ -54,7 +55,7 @@ class alignas(64) Sm {
 
   // The blocks whose end has become known, which may lie ahead. The caller empties it.
   std::vector<Timeline::BlockSpan>& ended() { return ended_; }
-  const std::optional<exec::KernelFault>& fault() const { return fault_; }
+  const exec::KernelFault* fault() const { return faulted_ ? &fault_ : nullptr; }
   std::uint32_t resident_warps() const { return presence_.warps(); }
   // Fills in this SM's part, once it is empty.
   void report(LaunchTiming& timing) const;
@@ -67,27 +68,31 @@ class alignas(64) Sm {
     Cycles start = 0;
   };
 
-  struct ResidentBlock {
-    std::unique_ptr<exec::Block> storage;  // null if its warps ran to their ends when it started
-    std::vector<std::uint16_t> slots;      // by Warp::index
+  struct alignas(64) ResidentBlock {
     Timeline::BlockSpan span;
-    std::uint32_t unfinished = 0;  // warps whose end is not known
-    std::uint32_t live = 0;        // those that have not exited
-    std::uint32_t running = 0;     // those that do not wait for others of the block
     Cycles barrier_opens = 0;
+    std::uint32_t waiting = 0;  // at a barrier, by Warp::index
+    std::uint8_t warps = 0;
+    std::uint8_t unfinished = 0;           // those whose end is not known
+    std::uint8_t live = 0;                 // those that have not exited
+    std::uint8_t running = 0;              // those that do not wait for others of the block
+    std::unique_ptr<exec::Block> storage;  // null if its warps ran to their ends when it started
+    std::array<std::uint8_t, 32> slot_of{};
+
+    std::span<const std::uint8_t> slots() const { return std::span(slot_of).first(warps); }
   };
 
-  // What most instructions need comes first.
   struct alignas(64) ResidentWarp {
+    static constexpr std::size_t kBusyBytes = 192;  // all that most instructions need
+
     Cycles charged = 0;     // its states are accounted for until here
     Cycles held_until = 0;  // by a branch, barrier, fence or sleep. May be kPending.
     LogReader log;
     std::uint32_t ahead = 0;  // instructions that it has executed and not issued
-    std::uint32_t next = 0;   // the one that it will issue, if Ready
-    std::uint32_t at = 0;     // the one that its cycles are charged to
+    std::uint32_t at = 0;     // the instruction that it will issue, or the one with which it exited
     std::uint32_t line = 0;   // of instructions, that it has
-    std::uint16_t slot = 0, subpartition = 0;
-    std::uint8_t place = 0;         // in its scheduler
+    std::uint8_t slot = 0, subpartition = 0, place = 0;  // in the SM, and in its scheduler
+    std::uint8_t block = 0, index = 0;
     std::uint8_t stall_cycles = 0;  // that it has yet to wait
     isa::WarpStatus status = isa::WarpStatus::Exited;
     Stall held_by = Stall::BranchResolving;
@@ -96,48 +101,53 @@ class alignas(64) Sm {
     bool fetching = false;    // and not before the fetch caches say so
     Scoreboards scoreboards;
 
-    isa::Warp* state = nullptr;  // not to be used once it has executed its exit
-    ResidentBlock* block = nullptr;
+    isa::Warp* state = nullptr;  // not to be used once its block has no storage
+    const isa::Row* registers = nullptr;
     std::vector<std::byte> log_storage;
-    Cycles started = 0;
     std::uint32_t timeline_index = 0;
     RegisterHazards hazards;
   };
 
   struct Subpartition {
-    Subpartition(const gpu::GpuSpec& gpu, unsigned places, std::uint32_t index_in_sm);
+    Subpartition(const gpu::GpuSpec& gpu, unsigned places);
 
-    Scheduler scheduler;
     Ports ports;
-    std::uint32_t index;
     const ResidentWarp* last_issuer = nullptr;
     Cycles load_store_free = 0, convergence_free = 0;
     std::uint64_t taken_places = 0;
+    std::uint32_t taken = 0;  // their number
     Presence presence;
-    SubpartitionTiming timing;
+    Cycles dual_issues = 0;
+    StallCycles stalls{};
+    Scheduler scheduler;
   };
 
   // What a completion means to the warp that its ticket names.
   enum class Awaited : std::uint8_t { Scoreboard, Register, Hold, Fetch };
-  ResidentWarp& named_by(Ticket name) { return warps_[name >> 16 & 0x1fff]; }
+  ResidentWarp& named_by(Ticket name) { return warps_[name >> 16 & 0xff]; }
   static Ticket ticket(const ResidentWarp& warp, Awaited awaited, std::uint16_t token = 0) {
     return static_cast<Ticket>(awaited) << 29 | Ticket{warp.slot} << 16 | token;
   }
 
   // sm_blocks.cc
-  void start_block(const Arrival& arrival);
-  ResidentWarp& claim_slot();
-  void start_warp(isa::Warp& state, ResidentBlock& block, Cycles start);
-  void run_ahead(ResidentWarp& warp);
-  bool step_now(ResidentWarp& warp);
+  void start_next_block();
+  void fail(exec::KernelFault fault);
+  std::uint32_t claim_slot();
+  void start_warp(ResidentWarp& warp, isa::Warp& state, Cycles start);
   void note_waiting(ResidentWarp& warp, std::uint32_t released_warps);
   void retire(ResidentWarp& warp);
   void record(const ResidentWarp& warp, Stall stall, Cycles until, isa::LaneMask lanes = 0);
   ResidentWarp& in_slot(std::uint32_t slot) { return warps_[slot]; }
   Subpartition& home_of(const ResidentWarp& warp) { return subpartitions_[warp.subpartition]; }
-  ResidentWarp& in_place(const Subpartition& part, unsigned place) {
-    return warps_[place * subpartition_count_ + part.index];
+  ResidentBlock& block_of(const ResidentWarp& warp) { return blocks_[warp.block]; }
+  ResidentWarp& in_place(unsigned subpartition, unsigned place) {
+    return warps_[place * subpartition_count_ + subpartition];
   }
+
+  // sm_execution.cc
+  void run_ahead(ResidentWarp& warp);
+  bool extend_log(ResidentWarp& warp);
+  bool step_now(ResidentWarp& warp);
 
   // sm.cc
   struct Loop;
@@ -145,9 +155,10 @@ class alignas(64) Sm {
   void choose_loop();
   void prefetch_for_epoch(Cycles end, std::span<const Completion> completions);
   void complete(Completion completion);
-  bool visit(Subpartition& part, bool in_turn);
+  void prefetch_step(const ResidentWarp& warp) const;
+  bool visit(unsigned subpartition, bool in_turn);
   bool issue(ResidentWarp& warp, Subpartition& part);
-  bool can_follow_at_once(const ResidentWarp& warp, const Subpartition& part) const;
+  bool can_follow_at_once(const ResidentWarp& warp, const Subpartition& part, std::uint32_t issued) const;
   void prepare(ResidentWarp& warp);
   bool await_instruction(ResidentWarp& warp);
   bool await_operands(ResidentWarp& warp, const InstructionTiming& timing);
@@ -157,10 +168,15 @@ class alignas(64) Sm {
   void dispatch_to_queue(ResidentWarp& warp, const InstructionTiming& timing);
   void dispatch_load_store(ResidentWarp& warp, const InstructionTiming& timing);
   void dispatch_constant_load(ResidentWarp& warp, const InstructionTiming& timing);
-  void dispatch_control(ResidentWarp& warp, const InstructionTiming& timing);
+  ControlRecord dispatch_control(ResidentWarp& warp, const InstructionTiming& timing);
   Cycles enter_address_unit(ResidentWarp& warp, std::uint32_t passes);
   Ticket result_ticket(const ResidentWarp& warp, const InstructionTiming& timing, Source source) const;
   void expect_results(ResidentWarp& warp, const InstructionTiming& timing, Source source, Cycles begun, Cycles done);
+
+  // What the driver looks at in every epoch comes first.
+  bool paused_ = false, faulted_ = false;
+  Presence presence_;
+  std::vector<Timeline::BlockSpan> ended_;
 
   const exec::Launch& launch_;
   const gpu::TimingSpec& spec_;
@@ -172,21 +188,17 @@ class alignas(64) Sm {
   Worker* worker_ = nullptr;
   void (*loop_)(Sm&, Cycles, bool) = nullptr;
 
-  Cycles now_ = 0;
+  Cycles now_ = 0, next_arrival_ = kPending;
   Cycles address_unit_free_ = 0, warp_starter_free_ = 0;
-  bool paused_ = false;
   std::vector<ResidentWarp> warps_;  // by slot
   std::vector<Subpartition> subpartitions_;
-  FetchCaches caches_;
-  Departures load_queue_;
-
-  std::deque<Arrival> arriving_;
-  std::vector<std::unique_ptr<ResidentBlock>> blocks_;
+  std::vector<ResidentBlock> blocks_;
+  std::vector<Arrival> arriving_;
   std::uint64_t blocks_started_ = 0;
   std::uint32_t next_subpartition_ = 0;
-  Presence presence_;
-  std::vector<Timeline::BlockSpan> ended_;
-  std::optional<exec::KernelFault> fault_;
+  Departures load_queue_;
+  FetchCaches caches_;
+  exec::KernelFault fault_;
 };
 
 }  // namespace warpgrind::timing

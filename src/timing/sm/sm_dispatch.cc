@@ -52,19 +52,10 @@ Cycles Sm::enter_address_unit(ResidentWarp& warp, u32 passes) {
 }
 
 void Sm::dispatch_to_queue(ResidentWarp& warp, const InstructionTiming& timing) {
-  switch (timing.route) {
-    case Route::Match:
-    case Route::AddressUnit: {
-      const Cycles begun = enter_address_unit(warp, std::max<u32>(take_work(warp.log, timing).count, 1));
-      return expect_results(warp, timing, Source::Sm, begun, begun + timing.latency);
-    }
-    case Route::ConstantLoad: return dispatch_constant_load(warp, timing);
-    case Route::LoadStore:
-    case Route::AsyncCopy:
-    case Route::CommitCopies:
-    case Route::Fence: return dispatch_load_store(warp, timing);
-    default: return dispatch_control(warp, timing);
-  }
+  if (timing.route < Route::ConstantLoad) return dispatch_load_store(warp, timing);
+  if (timing.route == Route::ConstantLoad) return dispatch_constant_load(warp, timing);
+  const Cycles begun = enter_address_unit(warp, std::max<u32>(take_work(warp.log, timing).count, 1));
+  expect_results(warp, timing, Source::Sm, begun, begun + timing.latency);
 }
 
 void Sm::dispatch_load_store(ResidentWarp& warp, const InstructionTiming& timing) {
@@ -130,17 +121,15 @@ void Sm::dispatch_constant_load(ResidentWarp& warp, const InstructionTiming& tim
   expect_results(warp, timing, Source::Sm, begun, arrival == kPending ? kPending : arrival + timing.latency);
 }
 
-void Sm::dispatch_control(ResidentWarp& warp, const InstructionTiming& timing) {
+ControlRecord Sm::dispatch_control(ResidentWarp& warp, const InstructionTiming& timing) {
   Subpartition& part = home_of(warp);
   const ControlRecord control =
       timing.record == Record::Control
           ? warp.log.take<ControlRecord>()
-          : ControlRecord{.next = warp.next, .executed = take_work(warp.log, timing).executed != 0};
+          : ControlRecord{.next = warp.at + 1, .executed = take_work(warp.log, timing).executed != 0};
   const bool moved = control.moved;
-  warp.next = control.next;
-  warp.status = control.status;
   const bool converges = timing.route == Route::Convergence || timing.route == Route::ConvergenceNote;
-  if (converges && !control.executed) return expect_results(warp, timing, Source::Sm, now_, now_ + 1);
+  if (converges && !control.executed) return expect_results(warp, timing, Source::Sm, now_, now_ + 1), control;
 
   Cycles begun = 0;
   if (converges) {
@@ -162,7 +151,7 @@ void Sm::dispatch_control(ResidentWarp& warp, const InstructionTiming& timing) {
 
   warp.redirected = moved;
   if (timing.route == Route::Barrier || timing.route == Route::BarrierArrival) {
-    warp.block->barrier_opens = std::max(warp.block->barrier_opens, done);
+    block_of(warp).barrier_opens = std::max(block_of(warp).barrier_opens, done);
   }
   if (moved || (timing.route != Route::ConvergenceNote && timing.route != Route::BarrierArrival)) {
     warp.held_until = done;
@@ -172,7 +161,7 @@ void Sm::dispatch_control(ResidentWarp& warp, const InstructionTiming& timing) {
     warp.held_until = wake_time(done, control.sleep_nanoseconds, launch_.gpu().clock_khz);
     warp.held_by = Stall::Sleeping;
   }
-  if (control.released_warps || control.status != isa::WarpStatus::Ready) note_waiting(warp, control.released_warps);
+  return control;
 }
 
 }  // namespace warpgrind::timing

@@ -33,9 +33,9 @@ struct BranchRecord {
 };
 
 struct ControlRecord {
-  std::uint32_t next = 0;
+  std::uint32_t next = 0;  // unless it has exited or is stuck
   std::uint32_t released_warps = 0, sleep_nanoseconds = 0;
-  isa::WarpStatus status = isa::WarpStatus::Ready;
+  isa::WarpStatus status = isa::WarpStatus::Ready;  // AtBarrier also if its own arrival released it
   bool executed = true, moved = false;
   std::uint8_t targets = 1;  // of a jump through a register
 };

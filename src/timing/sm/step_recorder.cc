@@ -41,13 +41,14 @@ void StepRecorder::record_control(const isa::Step& step, const isa::Effects& eff
   const bool exited = warp.status == isa::WarpStatus::Exited;
   const bool may_release = step.executed && step.instruction.flow >= isa::Flow::Converge;
   ControlRecord record{
-      .next = warp.status == isa::WarpStatus::Ready ? warp.next->index : 0,
+      .next = exited || warp.status == isa::WarpStatus::Stuck ? 0 : isa::resumption(warp)->index,
       .released_warps = may_release ? effects.released_warps : 0,
       .sleep_nanoseconds = effects.sleep_nanoseconds,
       .status = warp.status,
       .executed = step.executed != 0,
       .moved = !exited && (warp.next != &step.instruction + 1 || (warp.active & step.active) == 0),
   };
+  if (record.released_warps >> warp.index & 1) record.status = isa::WarpStatus::AtBarrier;
   if (timing_of(step.instruction).route == Route::IndirectBranch) record.targets = distinct_targets(warp, step);
   writer_.put(record);
 }

@@ -17,13 +17,17 @@ class StepRecorder {
  public:
   StepRecorder(const exec::Launch& launch, const ProgramTiming& program);
 
-  // Empties the log, for that warp's steps.
-  void begin(const isa::Warp& warp) {
+  // With what a warp has not yet read. It is long enough to be worth bringing its registers into the host's cache.
+  static constexpr std::size_t kFullBytes = 1024;
+
+  // Empties the log, for the steps of a warp that has `unread` bytes from before.
+  void begin(const isa::Warp& warp, std::size_t unread = 0) {
     warp_ = &warp;
     writer_ = LogWriter(buffer_.data());
+    full_at_ = buffer_.data() + (kFullBytes - unread);
   }
   std::span<const std::byte> log() const { return {buffer_.data(), writer_.position()}; }
-  bool is_full() const { return log().size() >= kFullBytes; }
+  bool is_full() const { return writer_.position() >= full_at_; }
   // After the counter has had the step.
   void record(const isa::Step& step, const isa::Effects& effects) {
     const Record kind = timing_of(step.instruction).record;
@@ -54,9 +58,6 @@ class StepRecorder {
   count::RunCounter counter;
 
  private:
-  // Long enough to be worth bringing a warp's registers into the host's cache.
-  static constexpr std::size_t kFullBytes = 512;
-
   // A pattern's lines, counted from that of its lowest address, when that address is at `phase` in its line.
   struct RepeatedLines {
     std::uint32_t phase = kLineBytes, wavefronts = 0;
@@ -80,6 +81,7 @@ class StepRecorder {
   const isa::Warp* warp_ = nullptr;
   std::vector<std::byte> buffer_;
   LogWriter writer_;
+  const std::byte* full_at_ = nullptr;
   std::vector<std::unique_ptr<LinesBySector>> repeated_;  // by Instruction::index
 };
 

@@ -17,13 +17,13 @@ bool has_lanes_at_barrier(const isa::Warp& warp) {
 
 struct WarpExecutor::RunAhead {
   template <class Simd>
-  static std::uint32_t run(WarpExecutor& self, isa::Warp& warp) {
+  static std::uint32_t run(WarpExecutor& self, isa::Warp& warp, std::size_t unread) {
     exec::WarpRunner<StepRecorder>& runner = self.runner_;
     runner.steps = 0;
-    runner.observer.begin(warp);
-    if (has_lanes_at_barrier(warp)) return 0;
+    runner.observer.begin(warp, unread);
+    if (!self.crosses_barriers_ && has_lanes_at_barrier(warp)) return 0;
     runner.observer.counter.on_warp(warp);
-    // Each run leaves a record, so a full log ends this well within the counter's turn.
+    static_assert(StepRecorder::kFullBytes / sizeof(BranchRecord) < exec::kRunsInATurn, "each run leaves a record");
     while (runner.execute_run<Simd>(warp) && warp.status == isa::WarpStatus::Ready) continue;
     return runner.steps;
   }
@@ -42,7 +42,9 @@ struct WarpExecutor::Step {
 
 WarpExecutor::WarpExecutor(const exec::Launch& launch, const ProgramTiming& program)
     : runner_(launch, launch, program),
-      run_ahead_(isa::compiled_for<RunAhead, std::uint32_t, WarpExecutor&, isa::Warp&>(launch.program().target)),
+      crosses_barriers_(program.crosses_barriers),
+      run_ahead_(
+          isa::compiled_for<RunAhead, std::uint32_t, WarpExecutor&, isa::Warp&, std::size_t>(launch.program().target)),
       step_(isa::compiled_for<Step, void, WarpExecutor&, isa::Warp&>(launch.program().target)) {}
 
 }  // namespace warpgrind::timing

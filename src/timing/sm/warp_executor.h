@@ -16,8 +16,10 @@ class WarpExecutor {
  public:
   WarpExecutor(const exec::Launch& launch, const ProgramTiming& program);
 
-  // Returns the number of instructions, which may be 0.
-  std::uint32_t run_ahead(isa::Warp& warp) { return run_ahead_(*this, warp); }
+  // Returns the number of instructions, which may be 0. `unread` bytes of the warp's earlier log are left.
+  std::uint32_t run_ahead(isa::Warp& warp, std::size_t unread) {
+    return unread < StepRecorder::kFullBytes ? run_ahead_(*this, warp, unread) : 0;
+  }
   void step(isa::Warp& warp) { step_(*this, warp); }
 
   std::span<const std::byte> log() const { return runner_.observer.log(); }
@@ -28,8 +30,9 @@ class WarpExecutor {
   struct Step;
 
   exec::WarpRunner<StepRecorder> runner_;
+  bool crosses_barriers_;
   isa::Effects effects_{};
-  std::uint32_t (*run_ahead_)(WarpExecutor&, isa::Warp&);
+  std::uint32_t (*run_ahead_)(WarpExecutor&, isa::Warp&, std::size_t);
   void (*step_)(WarpExecutor&, isa::Warp&);
 };
 
