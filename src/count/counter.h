@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "count/launch_counts.h"
@@ -79,6 +80,8 @@ class Counter {
     }
     by_kind_ = by_kind.data();
   }
+  // Asks the host for what `select` and a step will add to.
+  void prefetch_tallies(std::uint32_t subpartition) const;
   Tallies tallies_of(const isa::Instruction& instruction) {
     return {counts_.by_instruction[instruction.index], by_kind_[instruction.kind]};
   }
@@ -111,7 +114,8 @@ class Counter {
 
   LaunchCounts counts_;
   Tally* by_kind_ = nullptr;
-  std::uint32_t subpartitions_, kinds_;
+  std::uint32_t subpartitions_;
+  std::span<const isa::InstructionKind> kinds_;
 };
 
 }  // namespace warpgrind::count

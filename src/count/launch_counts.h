@@ -7,7 +7,7 @@
 
 namespace warpgrind::count {
 
-struct alignas(32) Tally {
+struct alignas(64) Tally {
   std::uint64_t instructions = 0;     // executions by a warp
   std::uint64_t threads = 0;          // its active lanes
   std::uint64_t threads_on = 0;       // those whose guard held

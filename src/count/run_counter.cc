@@ -14,6 +14,7 @@ void RunCounter::reassign(Sheet& sheet, std::uint32_t subpartition) {
   transfer(sheet);
   sheet.subpartition = subpartition;
   sheet.turns = 0;
+  prefetch_tallies(subpartition);
   sheet.sums.resize(instructions_.size());
   sheet.begun.resize(divide_up(instructions_.size(), kChunk));
 }

@@ -77,7 +77,10 @@ class TimedLaunch {
     return *workers_[index];
   }
   void run_alone(unsigned index, std::uint32_t sm) {
-    if (sm + 1 < sms_.size()) prefetch(sms_[sm + 1].get());
+    if (sm + 1 < sms_.size()) {
+      prefetch(sms_[sm + 1].get());
+      prefetch(&memory_.unit(sm + 1));
+    }
     sms_[sm]->run_alone(epoch_end_, worker(index));
   }
 

@@ -67,6 +67,24 @@ void Crossbar::exchange(std::uint32_t sm, Mailbox& mailbox, Cycles end) {
   plan_next_send(link);
 }
 
+void Crossbar::prefetch_queues(std::uint32_t sm, const Mailbox& mailbox) const {
+  const Link& link = links_[sm];
+  if (!link.answers.empty()) {
+    prefetch_items(link.answers);
+    prefetch(mailbox.answers.data(), link.answers.size());
+  }
+  if (mailbox.requests.empty()) return;
+  const std::size_t count = std::min<std::size_t>(mailbox.requests.size(), 16);
+  prefetch(mailbox.requests.data(), count);
+  prefetch(link.requests.data(), count);
+  link.accepted.prefetch_next();
+  link.answered.prefetch_next();
+}
+
+Crossbar::SharedRead& Crossbar::shared_read(const Link& link, LineId line) {
+  return clusters_[link.cluster].reads[pick(scatter(line), kSharedReadSlots)];
+}
+
 void Crossbar::plan_next_send(Link& link) const {
   if (link.head == link.requests.size()) {
     link.next_send = kNever;
@@ -99,7 +117,9 @@ void Crossbar::run_window(Cycles start, Cycles end) {
   const auto schedule = [&](std::uint32_t sm) {
     const Link& link = links_[sm];
     if (link.next_send >= end) return;
-    l2_.prefetch_tags(link.partition, link.requests[link.head].line);
+    const Request& request = link.requests[link.head];
+    l2_.prefetch_tags(link.partition, request.line);
+    prefetch(&shared_read(link, request.line));
     next_in_cycle_[sm] = std::exchange(first_in_cycle[link.next_send - start], sm);
   };
   for (std::uint32_t sm = 0; sm < links_.size(); ++sm) schedule(sm);
@@ -148,7 +168,7 @@ Cycles Crossbar::round_trip(Link& link, Ticks now, const Request& request) {
 L2Cache::Service Crossbar::read(const Link& link, Ticks now, const Request& request) {
   const SectorMask sectors = sectors_of(request.words);
   Cluster& cluster = clusters_[link.cluster];
-  SharedRead& shared = cluster.reads[pick(scatter(request.line), kSharedReadSlots)];
+  SharedRead& shared = shared_read(link, request.line);
   if (shared.line == request.line && shared.sectors == sectors && shared.readers < spec_.merged_reads &&
       now < shared.done + to_ticks(spec_.merge_cycles)) {
     ++shared.readers;

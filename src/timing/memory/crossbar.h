@@ -8,6 +8,7 @@
 #include "gpu/gpu_spec.h"
 #include "timing/memory/l2_cache.h"
 #include "timing/memory/request.h"
+#include "timing/prefetch.h"
 
 namespace warpgrind::timing {
 
@@ -20,6 +21,9 @@ class Crossbar {
   void begin_launch(std::uint32_t reads_in_flight);
   // Takes the SM's requests that are ready before `end`, and leaves it the answers so far.
   void exchange(std::uint32_t sm, Mailbox& mailbox, Cycles end);
+  // For the host, before an exchange: the first pass asks for what gives the addresses of the second.
+  void prefetch_link(std::uint32_t sm) const { prefetch(&links_[sm]); }
+  void prefetch_queues(std::uint32_t sm, const Mailbox& mailbox) const;
   // Sends what it has taken and can send before `end`.
   void run(Cycles end);
 
@@ -33,6 +37,7 @@ class Crossbar {
   class Window {
    public:
     void reset(std::uint32_t size) { times_.assign(size, 0), next_ = 0; }
+    void prefetch_next() const { prefetch(&times_[next_], 16); }
     Cycles oldest() const { return times_[next_]; }
     void push(Cycles time) {
       times_[next_] = time;
@@ -70,6 +75,7 @@ class Crossbar {
     TagArray<Cycles> code;          // when each line arrives
   };
 
+  SharedRead& shared_read(const Link& link, LineId line);
   void plan_next_send(Link& link) const;
   void run_window(Cycles start, Cycles end);
   void send(Link& link, Cycles now);

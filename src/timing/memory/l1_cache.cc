@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "timing/prefetch.h"
+
 namespace warpgrind::timing {
 namespace {
 
@@ -97,6 +99,12 @@ AnswerId L1Cache::watch_departure(Cycles cycle) {
 
 void L1Cache::forget(Footprint::Line line) {
   if (Entry* entry = tags_.find(line.id)) entry->words &= ~words_of(sectors_of(line.words));
+}
+
+void L1Cache::prefetch_queues() const {
+  prefetch_items(mailbox_.answers);
+  prefetch(mailbox_.requests.data() + mailbox_.requests.size(), 8);
+  prefetch(&arrivals_[answered_ & (arrivals_.size() - 1)], mailbox_.answers.size() + 1);
 }
 
 void L1Cache::receive() {

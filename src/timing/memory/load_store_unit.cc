@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/rounding.h"
+#include "timing/prefetch.h"
 
 namespace warpgrind::timing {
 
@@ -12,12 +13,12 @@ using isa::Space;
 LoadStoreUnit::LoadStoreUnit(const gpu::GpuSpec& gpu)
     : spec_(gpu.memory_timing.l1),
       l2_cycles_(gpu.memory_timing.l2.hit_cycles),
-      schedulers_(gpu.sm.subpartitions),
+      scheduler_count_(gpu.sm.subpartitions),
       l1_(gpu.memory_timing) {}
 
 void LoadStoreUnit::begin_launch(std::uint32_t l1_lines) {
   free_ = shared_free_ = l1_turn_ = 0;
-  std::fill(schedulers_.begin(), schedulers_.end(), Scheduler{});
+  schedulers_ = {};
   events_ = {};
   l1_.begin_launch(l1_lines);
   waiting_.clear();
@@ -100,7 +101,7 @@ bool LoadStoreUnit::may_merge_stores(const MemoryOperation& operation, const Foo
   Scheduler& own = schedulers_[operation.scheduler];
   own.store_start = work.start;
   own.store_lines = footprint.lines.size();
-  if (own.store_lines * schedulers_.size() <= spec_.merged_writes) return true;
+  if (own.store_lines * scheduler_count_ <= spec_.merged_writes) return true;
   std::uint32_t lines = 0;
   for (const Scheduler& scheduler : schedulers_)
     lines += scheduler.store_start > work.issued ? scheduler.store_lines : 0;
@@ -185,6 +186,13 @@ void LoadStoreUnit::fence(const MemoryOperation& operation, Work& work) {
 
 void LoadStoreUnit::fetch_line(Cycles now, std::uint64_t address, Ticket ticket) {
   mailbox().fetches.push_back({now, code_line(address), ticket});
+}
+
+void LoadStoreUnit::prefetch_queues() const {
+  l1_.prefetch_queues();
+  prefetch_items(waiting_);
+  prefetch_items(awaited_);
+  prefetch_items(completions_);
 }
 
 std::span<const Completion> LoadStoreUnit::take_completions() {

@@ -2,6 +2,7 @@
 // holds it for as long as the slower of its tag and data stages.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -16,10 +17,11 @@ namespace warpgrind::timing {
 // The caller's name for an operation. It comes back unchanged, and need not be unique.
 using Ticket = std::uint32_t;
 
+inline constexpr unsigned kMostSubpartitions = 4;  // as a GPU file may have
 inline constexpr Cycles kPending = ~Cycles{0};
 
 struct MemoryOperation {
-  isa::MemoryUse use;                       // one with no space, such as a shuffle, takes one wavefront
+  const isa::MemoryUse& use;                // one with no space, such as a shuffle, takes one wavefront
   Footprint::View global, local;            // no lines if it touched none
   std::span<const AtomicWork> atomic_work;  // for each line of a global atomic
   std::uint32_t shared_wavefronts = 0;      // 0 if it touched no shared memory
@@ -53,6 +55,8 @@ class alignas(64) LoadStoreUnit {
   // start of each epoch. None is done before that start; some may be done many epochs later.
   std::span<const Completion> take_completions();
 
+  // For the host: what `take_completions` and the next instructions will touch.
+  void prefetch_queues() const;
   void prefetch_tags(LineId line) const { l1_.prefetch_tags(line); }
 
   Mailbox& mailbox() { return l1_.mailbox(); }
@@ -97,7 +101,8 @@ class alignas(64) LoadStoreUnit {
   Cycles free_ = 0;
   Cycles shared_free_ = 0;  // for instructions that do not use the L1
   Cycles l1_turn_ = 0;      // for which the latest that did held the unit
-  std::vector<Scheduler> schedulers_;
+  const std::uint32_t scheduler_count_;
+  std::array<Scheduler, kMostSubpartitions> schedulers_{};
   L1Events events_;
   L1Cache l1_;
   std::vector<Waiting> waiting_;

@@ -39,7 +39,14 @@ Cycles MemorySystem::lookahead() const { return state_->crossbar.least_latency()
 
 void MemorySystem::exchange(Cycles epoch_end) {
   state_->epoch_end = epoch_end;
-  for (std::uint32_t sm = 0; sm < state_->units.size(); ++sm) {
+  constexpr std::uint32_t kAhead = 4;
+  const std::uint32_t count = state_->units.size();
+  for (std::uint32_t sm = 0; sm < count; ++sm) {
+    if (sm + 2 * kAhead < count) {
+      state_->crossbar.prefetch_link(sm + 2 * kAhead);
+      prefetch(&unit(sm + 2 * kAhead).mailbox());
+    }
+    if (sm + kAhead < count) state_->crossbar.prefetch_queues(sm + kAhead, unit(sm + kAhead).mailbox());
     state_->crossbar.exchange(sm, unit(sm).mailbox(), epoch_end);
   }
 }

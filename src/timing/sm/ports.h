@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "timing/launch_timing.h"
+#include "timing/prefetch.h"
 #include "timing/sm/instruction_timing.h"
-#include "timing/sm/prefetch.h"
 
 namespace warpgrind::timing {
 

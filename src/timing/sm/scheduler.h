@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <optional>
-#include <span>
 
-#include "base/rounding.h"
+#include "isa/simd.h"
 #include "timing/memory/load_store_unit.h"
+#include "timing/prefetch.h"
 #include "timing/sm/ports.h"
 
 namespace warpgrind::timing {
@@ -21,184 +20,153 @@ struct Refusals {
 
 class Scheduler {
  public:
-  static constexpr unsigned kMaxWarps = 64;
+  static constexpr unsigned kMaxWarps = 64, kNone = kMaxWarps;
 
-  Scheduler(gpu::IssueSpec::Policy policy, unsigned warps, std::uint32_t issue_cycles)
-      : by_age_(policy == gpu::IssueSpec::Policy::OldestBlock),
-        warps_(warps),
-        group_count_(divide_up(warps, kGroup)),
-        issue_cycles_(issue_cycles) {
-    for (unsigned warp = 0; warp < kMaxWarps; ++warp) {
-      field(&Group::port, warp) = kIdle;
-      field(&Group::rank, warp) = warp < warps ? warp * kRecencyUnit + warp : 0;
-    }
+  Scheduler(gpu::IssueSpec::Policy policy, std::uint32_t issue_cycles)
+      : by_age_(policy == gpu::IssueSpec::Policy::OldestBlock), issue_cycles_(issue_cycles) {
+    offered_rank_.fill(kIdle);
   }
 
   // The cycle of the next issue, or kPending if no warp has been offered.
   Cycles next_visit() const { return next_visit_; }
-
   // The warps that may issue before `end`, as a mask.
-  std::uint64_t due_before(Cycles end) const {
-    std::uint64_t due = 0;
-    for (unsigned warp = 0; warp < warps_; ++warp) {
-      const bool is_due = (field(&Group::port, warp) != kIdle) & (from(end, field(&Group::able_at, warp)) < 0);
-      due |= std::uint64_t{is_due} << warp;
-    }
-    return due;
-  }
-  // The bytes at its start that a scheduler with that many warps uses.
-  static std::size_t bytes_used(unsigned warps) {
-    return sizeof(Scheduler) - sizeof(Group) * ((kMaxWarps - warps) / kGroup);
+  std::uint64_t due_before(Cycles end) const;
+  void prefetch_warps() const {
+    for (const Words* words :
+         {&rank_, &offered_rank_, &port_, &ready_at_, &able_at_, &port_refused_, &dispatch_refused_})
+      prefetch(words->data(), warps_);
   }
 
-  // `age` counts the blocks that came to the SM before the warp's own.
-  void admit(unsigned warp, std::uint64_t age) {
-    admitted_together_ = age == youngest_ ? admitted_together_ + 1 : 1;
-    youngest_ = age;
-    const Word old = field(&Group::rank, warp);
-    for (Group& group : groups()) {
-      for (Word& rank : group.rank) {
-        rank -= ((rank & kRecency) > (old & kRecency)) * kRecencyUnit + ((rank & kAge) > (old & kAge)) * kAgeUnit;
-      }
-    }
-    field(&Group::rank, warp) = (by_age_ ? warps_ - admitted_together_ : 0) * kAgeUnit + most_recent() + warp;
-    if (next_visit_ != kPending) plan(next_visit_);
-  }
+  // For a warp that has not been offered. `age` counts the blocks that came to the SM before its own, which is the
+  // youngest.
+  void admit(unsigned warp, std::uint64_t age);
 
   // The warp can issue from `ready_at` on, which is later than the last issue.
   void offer(unsigned warp, Cycles ready_at, Port port, const Ports& ports) {
-    const Cycles able_at = std::max(ready_at, ports.opens_at(port));
-    field(&Group::port, warp) = static_cast<Word>(port);
-    field(&Group::ready_at, warp) = ready_at;
-    field(&Group::able_at, warp) = able_at;
-    field(&Group::port_refused, warp) = able_at - ready_at;
-    field(&Group::dispatch_refused, warp) = std::max(ready_at, ports.dispatch_opens_at()) - ready_at;
-    const Cycles visit = std::max(able_at, next_turn_);
-    const Word rank = field(&Group::rank, warp);
-    chosen_ = visit < next_visit_ ? rank : std::min(chosen_, visit == next_visit_ ? rank : kIdle);
+    const Cycles able_at = std::max(ready_at, ports.opens_at(port)), visit = std::max(able_at, next_turn_);
+    const Word rank = offered_rank_[warp] = rank_[warp];
+    port_[warp] = static_cast<Word>(port);
+    ready_at_[warp] = ready_at;
+    able_at_[warp] = able_at;
+    port_refused_[warp] = able_at - ready_at;
+    dispatch_refused_[warp] = std::max(ready_at, dispatch_opens_at_) - ready_at;
+    // Whichever is later loses, by getting a rank of all ones.
+    chosen_ = std::min(chosen_ | -Word{next_visit_ > visit}, rank | -Word{visit > next_visit_});
     next_visit_ = std::min(next_visit_, visit);
     starvation_ = std::min(starvation_, ready_at + kPatience);
   }
 
-  // The warp that issues in the cycle of `next_visit`, or none if that was only a reminder to look further ahead.
+  // The warp that issues in the cycle of `next_visit`, or kNone if that was only a reminder to look further ahead.
   // Asking again gives the same answer.
-  std::optional<unsigned> select() {
+  unsigned select() {
     const Cycles now = next_visit_;
-    const unsigned first = chosen_ & kPlace;
-    if (now > starvation_ || !is_able(first, now)) [[unlikely]] {
+    const unsigned first = chosen_ % kMaxWarps;
+    if (now > starvation_ || from(now, able_at_[first]) > 0) [[unlikely]] {
       return select_slowly();
     }
-    return keeps_ & is_able(last_, now) ? last_ : first;
+    return first ^ ((first ^ last_) & -unsigned(keeps_ & is_able(last_, now)));
   }
 
   // For the selected warp. It is off the scheduler until it is offered again.
   Refusals take(unsigned warp, Cycles now, bool yields) {
+    if (++issues_ == kMostIssues) [[unlikely]] {
+      renumber_issues();
+    }
     last_ = warp;
     keeps_ = by_age_ & !yields;
-    const Word dispatch = field(&Group::dispatch_refused, warp);
-    const Word waited = static_cast<Word>(now) - field(&Group::ready_at, warp);
-    return {dispatch, std::min(field(&Group::port_refused, warp), waited - dispatch)};
+    rank_[warp] = (rank_[warp] & ~kIssue) | issues_ * kIssueUnit;
+    const Word dispatch = dispatch_refused_[warp], waited = from(ready_at_[warp], now);
+    return {dispatch, std::min(port_refused_[warp], waited - dispatch)};
   }
 
-  // Call it after each instruction of that warp, once the ports have heard of it. It shut the gate of `port`.
+  // Call it after each instruction of that warp, once the ports have heard of it. It took `port`.
+  template <class Simd = isa::Portable>
   void on_issue(Cycles now, Port port, const Ports& ports) {
-    const Cycles after = now + 1;
-    const Word own = static_cast<Word>(port), either = static_cast<Word>(Port::EitherFma);
-    const Word own_opens = ports.opens_at(port), either_opens = ports.opens_at(Port::EitherFma);
-    const Cycles dispatch_from = std::max(dispatch_opens_at_, after);
-    dispatch_opens_at_ = ports.dispatch_opens_at();
-    const auto dispatch_shut = static_cast<Span>(std::max(dispatch_opens_at_, dispatch_from) - dispatch_from);
-    const Word issuer = field(&Group::rank, last_), newest = (issuer & ~kRecency) + most_recent();
-    for (Group& group : groups()) {
-#pragma GCC unroll 1  // or GCC unrolls it before it can vectorise it
-      for (unsigned i = 0; i < kGroup; ++i) {
-        const Word wanted = group.port[i], rank = group.rank[i];
-        const Word opens = wanted == own ? own_opens : wanted == either ? either_opens : static_cast<Word>(after);
-        const Span able_in = std::max(from(after, group.able_at[i]), 0), opens_in = from(after, opens);
-        group.port_refused[i] += std::max(opens_in - able_in, 0);
-        group.able_at[i] = static_cast<Word>(after) + std::max(able_in, opens_in);
-        group.dispatch_refused[i] += std::max(dispatch_shut - std::max(from(dispatch_from, group.ready_at[i]), 0), 0);
-        const bool is_newer = static_cast<Span>(rank & kRecency) > static_cast<Span>(issuer & kRecency);
-        group.rank[i] = rank == issuer ? newest : rank - (is_newer ? kRecencyUnit : 0);
-        group.port[i] = rank == issuer ? kIdle : wanted;
-      }
-    }
+    using Lanes = typename Vector<sizeof(typename Simd::Ints)>::Type;
+    const Cycles after = now + 1, dispatch_from = std::max(dispatch_opens_at_, after);
+    dispatch_opens_at_ = std::max(ports.dispatch_opens_at(), after);
     next_turn_ = std::max(now + issue_cycles_, dispatch_opens_at_);
-    plan(next_turn_);
+    // Waits are counted from `after`.
+    const auto shut_for = [&](Port gate) -> Word { return std::max(ports.opens_at(gate), after) - after; };
+    const Word start = after, turn = next_turn_ - after, own_shut = shut_for(port),
+               either_shut = shut_for(Port::EitherFma);
+    const Word dispatch_opens = dispatch_opens_at_, dispatch_shut = dispatch_opens_at_ - dispatch_from;
+    const Word issuer = offered_rank_[last_];
+    Lanes first = ~Lanes{};
+    for (unsigned lane = 0, end = warps_; lane < end; lane += Simd::kPartLanes) {
+      const auto of = [&](Words& words) -> Lanes& { return *reinterpret_cast<Lanes*>(&words[lane]); };
+      const auto raise = [](Lanes& lanes, const Lanes& to) {
+        const auto a = typename Simd::Ints(lanes), b = typename Simd::Ints(to);
+        lanes = Lanes(a > b ? a : b);
+      };
+      const auto lower = [](Lanes& lanes, const Lanes& to) { lanes = lanes < to ? lanes : to; };
+      Lanes before = of(able_at_) - start, overlap = dispatch_opens - of(ready_at_);
+      Lanes wait = ((of(port_) == static_cast<Word>(port)) & own_shut) |
+                   ((of(port_) == static_cast<Word>(Port::EitherFma)) & either_shut);
+      raise(before, Lanes{});
+      raise(wait, before);
+      of(port_refused_) += wait - before;
+      of(able_at_) = wait + start;
+      raise(overlap, Lanes{});
+      lower(overlap, Lanes{} + dispatch_shut);
+      of(dispatch_refused_) += overlap;
+      of(offered_rank_) |= of(offered_rank_) == issuer;
+      wait -= turn;
+      raise(wait, Lanes{});
+      lower(wait, Lanes{} + kLongestWait);
+      lower(first, wait * kWaitUnit | of(offered_rank_));
+    }
+    Word least = kIdle;
+#pragma GCC unroll 1  // or GCC unrolls it before it can vectorise it
+    for (unsigned lane = 0; lane < Simd::kPartLanes; ++lane) least = std::min(least, first[lane]);
+    chosen_ = least % kWaitUnit;
+    next_visit_ = (next_turn_ + least / kWaitUnit) | -Cycles{least == kIdle};
   }
 
  private:
   using Word = std::uint32_t;
   using Span = std::int32_t;
+  using Words = std::array<Word, kMaxWarps>;
+  template <int kBytes>
+  struct Vector {
+    typedef Word Type __attribute__((vector_size(kBytes), may_alias));
+  };
 
-  static constexpr unsigned kGroup = 16;
-  static constexpr Word kIdle = ~Word{0};
-  // The lowest rank goes first. It counts the warps of older blocks, then those that issued less recently, and ends
-  // in the warp's own number. A wait in cycles fits above it.
-  static constexpr Word kRecencyUnit = kMaxWarps, kAgeUnit = kRecencyUnit * kMaxWarps, kWaitUnit = kAgeUnit * kMaxWarps;
-  static constexpr Word kPlace = kRecencyUnit - 1, kRecency = kAgeUnit - kRecencyUnit, kAge = kWaitUnit - kAgeUnit;
-  static constexpr Span kLongestWait = kIdle / kWaitUnit - 1;
+  // The lowest rank goes first. It has the number of older blocks, then the number of the warp's last issue, then its
+  // own number. A wait in cycles fits above it.
+  static constexpr Word kMostIssues = 1024, kIdle = ~Word{0};
+  static constexpr Word kIssueUnit = kMaxWarps, kAgeUnit = kIssueUnit * kMostIssues, kWaitUnit = kAgeUnit * kMaxWarps;
+  static constexpr Word kIssue = kAgeUnit - kIssueUnit;
+  static constexpr Word kLongestWait = kIdle / kWaitUnit - 1;
   // No warp is passed over for longer than this, or spinning warps could keep out the one that they wait for.
   static constexpr Cycles kPatience = 1 << 16;
 
-  // Times are the low bits of cycles that lie near the present.
-  using Words = std::array<Word, kGroup>;
-  struct alignas(64) Group {
-    Words port, rank, ready_at;
-    Words able_at;  // when its port is open too
-    Words port_refused, dispatch_refused;
-  };
-
-  static Span from(Cycles origin, Word time) { return static_cast<Span>(time - static_cast<Word>(origin)); }
-  Word& field(Words Group::* words, unsigned warp) { return (groups_[warp / kGroup].*words)[warp % kGroup]; }
-  Word field(Words Group::* words, unsigned warp) const { return (groups_[warp / kGroup].*words)[warp % kGroup]; }
-  std::span<Group> groups() { return {groups_.data(), group_count_}; }
-  Word most_recent() const { return (warps_ - 1) * kRecencyUnit; }
+  // Times are kept as the low bits of cycles that lie near the present.
+  static Span from(Cycles origin, Cycles time) { return static_cast<Span>(time - origin); }
   bool is_able(unsigned warp, Cycles now) const {
-    return (field(&Group::port, warp) != kIdle) & (from(now, field(&Group::able_at, warp)) <= 0);
+    return (offered_rank_[warp] != kIdle) & (from(now, able_at_[warp]) <= 0);
   }
-
-  // Finds the first issue from `earliest` on.
-  void plan(Cycles earliest) {
-    Word first = kIdle;
-    for (const Group& group : groups()) {
-#pragma GCC unroll 1
-      for (unsigned i = 0; i < kGroup; ++i) {
-        const Word wait = std::min(std::max(from(earliest, group.able_at[i]), 0), kLongestWait);
-        first = std::min(first, (wait * kWaitUnit + group.rank[i]) | (static_cast<Span>(group.port[i]) >> 31));
-      }
-    }
-    chosen_ = first % kWaitUnit;
-    next_visit_ = first == kIdle ? kPending : earliest + first / kWaitUnit;
-  }
-
-  [[gnu::noinline]] std::optional<unsigned> select_slowly() {
-    const Cycles now = next_visit_;
-    plan(now);
-    if (next_visit_ != now) return std::nullopt;
-    if (keeps_ && is_able(last_, now)) return last_;
-    Cycles longest_ready = now;
-    for (unsigned warp = 0; warp < warps_; ++warp) {
-      if (field(&Group::port, warp) == kIdle) continue;
-      const Cycles ready_at = now + from(now, field(&Group::ready_at, warp));
-      if (now > ready_at + kPatience && is_able(warp, now)) return warp;
-      longest_ready = std::min(longest_ready, ready_at);
-    }
-    starvation_ = longest_ready + kPatience;
-    return chosen_ & kPlace;
-  }
+  unsigned select_slowly();
+  void renumber_issues();
+  void renumber_ages();
+  void update_offered_ranks();
 
   Cycles next_visit_ = kPending, next_turn_ = 0, dispatch_opens_at_ = 0;
   Cycles starvation_ = kPending;  // until then, no warp has waited too long
-  std::uint64_t youngest_ = 0;    // age
-  Word chosen_ = 0;               // the lowest rank among those that can issue at the next visit
-  std::uint8_t last_ = 0;         // to issue
-  bool keeps_ = false;            // the scheduler, while it can use it
+  std::uint64_t youngest_ = 0;    // the age of the last warp admitted
+  Word chosen_ = kIdle;           // the lowest rank among those that can issue at the next visit
+  Word issues_ = 0, ages_ = 0;    // the highest numbers in the ranks
+  std::uint16_t last_ = 0;        // to issue
+  std::uint16_t warps_ = 0;       // those beyond have never been admitted
+  bool keeps_ = false;            // the last keeps the scheduler, while it can use it
   const bool by_age_;
-  std::uint8_t admitted_together_ = 0;
-  const std::uint8_t warps_, group_count_;
   const std::uint32_t issue_cycles_;
-  std::array<Group, kMaxWarps / kGroup> groups_{};
+
+  alignas(64) Words rank_{};
+  Words offered_rank_;  // or kIdle
+  Words port_{}, ready_at_{};
+  Words able_at_{};  // when its port is open too
+  Words port_refused_{}, dispatch_refused_{};
 };
 
 }  // namespace warpgrind::timing

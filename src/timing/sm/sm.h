@@ -109,7 +109,7 @@ class alignas(64) Sm {
   };
 
   struct Subpartition {
-    Subpartition(const gpu::GpuSpec& gpu, unsigned places);
+    explicit Subpartition(const gpu::GpuSpec& gpu);
 
     Ports ports;
     const ResidentWarp* last_issuer = nullptr;
@@ -135,8 +135,9 @@ class alignas(64) Sm {
   std::uint32_t claim_slot();
   void start_warp(ResidentWarp& warp, isa::Warp& state, Cycles start);
   void note_waiting(ResidentWarp& warp, std::uint32_t released_warps);
-  void retire(ResidentWarp& warp);
-  void record(const ResidentWarp& warp, Stall stall, Cycles until, isa::LaneMask lanes = 0);
+  void retire(ResidentWarp& warp, Cycles end);
+  void record(const ResidentWarp& warp, Stall stall, Cycles start, Cycles end);
+  static isa::LaneMask executing_lanes(const isa::Warp& state) { return state.active & state.test(state.next->guard); }
   ResidentWarp& in_slot(std::uint32_t slot) { return warps_[slot]; }
   Subpartition& home_of(const ResidentWarp& warp) { return subpartitions_[warp.subpartition]; }
   ResidentBlock& block_of(const ResidentWarp& warp) { return blocks_[warp.block]; }
@@ -151,18 +152,23 @@ class alignas(64) Sm {
 
   // sm.cc
   struct Loop;
+  class Account;
+  template <class Simd>
   void run(Cycles end, bool in_turn);
   void choose_loop();
   void prefetch_for_epoch(Cycles end, std::span<const Completion> completions);
   void complete(Completion completion);
   void prefetch_step(const ResidentWarp& warp) const;
+  template <class Simd>
   bool visit(unsigned subpartition, bool in_turn);
-  bool issue(ResidentWarp& warp, Subpartition& part);
+  template <class Simd>
+  bool issue(ResidentWarp& warp, Subpartition& part, const InstructionTiming& timing);
+  bool issue_second(ResidentWarp& warp, Subpartition& part);
   bool can_follow_at_once(const ResidentWarp& warp, const Subpartition& part, std::uint32_t issued) const;
   void prepare(ResidentWarp& warp);
-  bool await_instruction(ResidentWarp& warp);
-  bool await_operands(ResidentWarp& warp, const InstructionTiming& timing);
-  void charge(ResidentWarp& warp, Stall stall, Cycles until, isa::LaneMask lanes = 0);
+  void prepare(ResidentWarp& warp, Subpartition& part);
+  bool await_instruction(ResidentWarp& warp, Account& account);
+  bool await_operands(ResidentWarp& warp, const InstructionTiming& timing, Account& account);
 
   // sm_dispatch.cc
   void dispatch_to_queue(ResidentWarp& warp, const InstructionTiming& timing);
@@ -181,6 +187,7 @@ class alignas(64) Sm {
   const exec::Launch& launch_;
   const gpu::TimingSpec& spec_;
   const ProgramTiming& program_;
+  const InstructionTiming* instructions_;  // the program's
   const std::uint32_t index_, subpartition_count_;
   const bool by_registers_, dual_issue_, runs_ahead_;
   LoadStoreUnit& unit_;

@@ -29,14 +29,15 @@ unsigned places_per_subpartition(const gpu::GpuSpec& gpu) {
 
 }  // namespace
 
-Sm::Subpartition::Subpartition(const gpu::GpuSpec& gpu, unsigned places)
-    : ports(gpu.timing.issue, issue_cycles(gpu)), scheduler(gpu.timing.issue.policy, places, issue_cycles(gpu)) {}
+Sm::Subpartition::Subpartition(const gpu::GpuSpec& gpu)
+    : ports(gpu.timing.issue, issue_cycles(gpu)), scheduler(gpu.timing.issue.policy, issue_cycles(gpu)) {}
 
 Sm::Sm(const exec::Launch& launch, const ProgramTiming& program, std::uint32_t index, LoadStoreUnit& unit,
        Timeline* timeline, bool runs_ahead)
     : launch_(launch),
       spec_(launch.gpu().timing),
       program_(program),
+      instructions_(program.instructions.data()),
       index_(index),
       subpartition_count_(launch.gpu().sm.subpartitions),
       by_registers_(!program.registers.empty()),
@@ -52,7 +53,7 @@ Sm::Sm(const exec::Launch& launch, const ProgramTiming& program, std::uint32_t i
   warps_.resize(std::size_t{places} * gpu.sm.subpartitions);
   subpartitions_.reserve(gpu.sm.subpartitions);
   for (std::size_t part = 0; part < gpu.sm.subpartitions; ++part) {
-    subpartitions_.emplace_back(gpu, places);
+    subpartitions_.emplace_back(gpu);
     for (unsigned place = 0; place < places; ++place) {
       ResidentWarp& warp = in_place(part, place);
       warp.subpartition = part;
@@ -166,8 +167,7 @@ void Sm::note_waiting(ResidentWarp& warp, std::uint32_t released_warps) {
   if (block.live && !block.running) fail(block.storage->deadlock());
 }
 
-void Sm::retire(ResidentWarp& warp) {
-  const Cycles end = warp.charged;
+void Sm::retire(ResidentWarp& warp, Cycles end) {
   warp.blocked = false;
   home_of(warp).presence.leave(end);
   presence_.leave(end);
@@ -183,10 +183,12 @@ void Sm::retire(ResidentWarp& warp) {
   ended_.push_back(block.span);
 }
 
-void Sm::record(const ResidentWarp& warp, Stall stall, Cycles until, isa::LaneMask lanes) {
-  const auto cycles = static_cast<std::uint32_t>(std::min<Cycles>(until - warp.charged, ~std::uint32_t{0}));
-  timeline_->spans.push_back({warp.timeline_index, stall, warp.charged, cycles, warp.at, lanes});
-  timeline_->recorded_until = std::max(timeline_->recorded_until, until);
+void Sm::record(const ResidentWarp& warp, Stall stall, Cycles start, Cycles end) {
+  if (!timeline_ || start == end) return;
+  const auto cycles = static_cast<std::uint32_t>(std::min<Cycles>(end - start, ~std::uint32_t{0}));
+  const isa::LaneMask lanes = stall == Stall::Selected ? executing_lanes(*warp.state) : 0;
+  timeline_->spans.push_back({warp.timeline_index, stall, start, cycles, warp.at, lanes});
+  timeline_->recorded_until = std::max(timeline_->recorded_until, end);
   if (timeline_->spans.size() < Timeline::kMaxSpans) return;
   timeline_->recorded_until = now_;
   timeline_ = nullptr;

@@ -70,13 +70,17 @@ void Sm::dispatch_load_store(ResidentWarp& warp, const InstructionTiming& timing
     Ticket name = result_ticket(warp, timing, source);
     if (copies && !by_registers_) name = ticket(warp, Awaited::Scoreboard, warp.scoreboards.next_copy_token());
     if (timing.route == Route::Fence) name = ticket(warp, Awaited::Hold);
-    MemoryOperation operation{
-        .use = timing.memory, .shared_wavefronts = work.count, .scheduler = warp.subpartition, .ticket = name};
-    operation.global = {warp.log.take_all<Footprint::Line>(work.global_lines), work.global_wavefronts};
-    if (is_atomic(timing.memory)) operation.atomic_work = warp.log.take_all<AtomicWork>(work.global_lines);
-    operation.local = {warp.log.take_all<Footprint::Line>(work.local_lines),
-                       divide_up<u32>(timing.memory.bytes, kWordBytes)};
-    times = unit_.execute(now_, operation);
+    const auto global = warp.log.take_all<Footprint::Line>(work.global_lines);
+    const auto atomic_work = warp.log.take_all<AtomicWork>(is_atomic(timing.memory) ? work.global_lines : 0);
+    const auto local = warp.log.take_all<Footprint::Line>(work.local_lines);
+    const u32 words = divide_up<u32>(timing.memory.bytes, kWordBytes);
+    times = unit_.execute(now_, {timing.memory,
+                                 {global, work.global_wavefronts},
+                                 {local, words},
+                                 atomic_work,
+                                 work.count,
+                                 warp.subpartition,
+                                 name});
   }
   // An instruction with data to send stays in its sub-partition until the unit takes it. Others wait in the SM's queue.
   const isa::MemoryOp op = timing.memory.op;
