@@ -172,9 +172,7 @@ AccessCost local_cost(const Access& access, const isa::MemoryUse&) {
     sectors.number(access.address(lane) / sizeof(u32) * kWarpSize + lane / kLanesInSector);
   }
   const u32 words = divide_up<u32>(access.bytes, sizeof(u32));
-  return {.actual = static_cast<u16>(words * sectors.count()),
-          .ideal = static_cast<u16>(words * divide_up<u32>(std::popcount(access.lanes), kLanesInSector)),
-          .in_l1 = static_cast<u16>(words)};
+  return {.actual = static_cast<u16>(words * sectors.count()), .in_l1 = static_cast<u16>(words)};
 }
 
 // Wide accesses go by half or quarter warps. A load serves two of those at once if its lanes agree in pairs and do not

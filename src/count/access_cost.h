@@ -9,7 +9,7 @@ namespace warpgrind::count {
 
 struct AccessCost {
   isa::u16 actual = 0;
-  isa::u16 ideal = 0;  // if the lanes were adjacent
+  isa::u16 ideal = 0;  // if the lanes were adjacent; not for local memory
   isa::u16 in_l1 = 0;  // what the L1 counts: sectors of global memory, or requests, one for each word, of local memory
 };
 

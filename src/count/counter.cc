@@ -1,28 +1,23 @@
 #include "count/counter.h"
 
+#include "base/prefetch.h"
+
 namespace warpgrind::count {
 
-Counter::Counter(const exec::Launch& launch)
-    : costs_(launch.program()), subpartitions_(launch.gpu().sm.subpartitions), kinds_(launch.program().kinds) {
+Counter::Counter(const exec::Launch& launch) : costs_(launch.program()), subpartitions_(launch.gpu().sm.subpartitions) {
   counts_.by_instruction.resize(launch.program().instructions.size());
-  counts_.subpartitions.resize(std::size_t{launch.gpu().sm_count} * subpartitions_);
+  counts_.warps_launched.resize(std::size_t{launch.gpu().sm_count} * subpartitions_);
+  counts_.by_subpartition = UnitCounts(launch.program().kinds, counts_.warps_launched.size());
   counts_.blocks_launched.resize(launch.gpu().sm_count);
 }
 
 void Counter::on_block(const isa::BlockState& block) {
   ++counts_.blocks_launched[block.sm];
-  for (const isa::Warp& warp : block.warps) ++counts_.subpartitions[subpartition_of(warp)].warps_launched;
+  for (const isa::Warp& warp : block.warps) ++counts_.warps_launched[subpartition_of(warp)];
 }
 
-void Counter::add_kinds(std::vector<Tally>& by_kind) const { by_kind.resize(kinds_.size()); }
-
-void Counter::prefetch_tallies(std::uint32_t subpartition) const {
-  const std::vector<Tally>& by_kind = counts_.subpartitions[subpartition].by_kind;
-  for (std::size_t kind = 0; kind < by_kind.size(); ++kind) {
-    __builtin_prefetch(&by_kind[kind].instructions);
-    if (kinds_[kind].space != isa::Space::None || kinds_[kind].flow != isa::Flow::Next)
-      __builtin_prefetch(&by_kind[kind].branch_targets);
-  }
+void Counter::prefetch_tallies(std::uint32_t subpartition) {
+  prefetch(counts_.by_subpartition.row(subpartition), counts_.by_subpartition.width());
 }
 
 void Counter::on_irregular(const isa::Instruction& instruction, const isa::Effects& effects) {

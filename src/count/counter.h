@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "count/launch_counts.h"
@@ -43,19 +42,19 @@ class Counter {
  protected:
   // The two places where a step is counted.
   struct Tallies {
-    Tally &instruction, &unit;
+    Tally& instruction;
+    UnitCounts::Cell unit;
 
-    void add(std::uint64_t Tally::* count, std::uint64_t amount) const {
-      instruction.*count += amount;
-      unit.*count += amount;
+    void add(TallyField field, std::uint64_t amount) const {
+      instruction.*field += amount;
+      unit[field] += amount;
     }
-    // A Tally's first four counts, in one addition.
     void add_issues(std::uint64_t issues, std::uint64_t threads, std::uint64_t threads_on,
                     std::uint64_t issues_on) const {
-      typedef std::uint64_t Counts __attribute__((vector_size(32), may_alias));
-      const Counts amounts = {issues, threads, threads_on, issues_on};
-      reinterpret_cast<Counts&>(instruction) += amounts;
-      reinterpret_cast<Counts&>(unit) += amounts;
+      add(&Tally::instructions, issues);
+      add(&Tally::threads, threads);
+      add(&Tally::threads_on, threads_on);
+      add(&Tally::instructions_on, issues_on);
     }
   };
 
@@ -73,17 +72,11 @@ class Counter {
   std::uint32_t subpartition_of(const isa::Warp& warp) const {
     return warp.block->sm * subpartitions_ + (subpartitions_ == 4 ? warp.slot % 4 : warp.slot % subpartitions_);
   }
-  void select(std::uint32_t subpartition) {
-    std::vector<Tally>& by_kind = counts_.subpartitions[subpartition].by_kind;
-    if (by_kind.empty()) [[unlikely]] {
-      add_kinds(by_kind);
-    }
-    by_kind_ = by_kind.data();
-  }
+  void select(std::uint32_t subpartition) { row_ = counts_.by_subpartition.row(subpartition); }
   // Asks the host for what `select` and a step will add to.
-  void prefetch_tallies(std::uint32_t subpartition) const;
+  void prefetch_tallies(std::uint32_t subpartition);
   Tallies tallies_of(const isa::Instruction& instruction) {
-    return {counts_.by_instruction[instruction.index], by_kind_[instruction.kind]};
+    return {counts_.by_instruction[instruction.index], counts_.by_subpartition.cell(row_, instruction.kind)};
   }
 
   // The last three are sums of AccessCost's fields.
@@ -102,7 +95,6 @@ class Counter {
     } else if (space == isa::Space::Local) {
       tallies.add(&Tally::local_requests, in_l1);
       tallies.add(&Tally::local_sectors, actual);
-      tallies.add(&Tally::local_sectors_ideal, ideal);
     }
   }
 
@@ -110,12 +102,9 @@ class Counter {
   std::uint32_t last_shared_wavefronts_ = 0;
 
  private:
-  void add_kinds(std::vector<Tally>& by_kind) const;
-
   LaunchCounts counts_;
-  Tally* by_kind_ = nullptr;
+  std::uint64_t* row_ = nullptr;
   std::uint32_t subpartitions_;
-  std::span<const isa::InstructionKind> kinds_;
 };
 
 }  // namespace warpgrind::count

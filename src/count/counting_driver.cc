@@ -1,6 +1,7 @@
 #include "count/counting_driver.h"
 
 #include <mutex>
+#include <utility>
 
 #include "count/run_counter.h"
 #include "exec/untimed_driver.h"
@@ -22,12 +23,9 @@ std::optional<exec::KernelFault> run_counting(exec::Launch& launch, unsigned job
   return exec::run_untimed(launch, jobs, first_block, [&](const exec::RunWorker& run) {
     CountingWorker worker(launch);
     run(worker);
+    LaunchCounts own = worker.observer.take();
     const std::lock_guard lock(mutex);
-    if (counts.by_instruction.empty()) {
-      counts = worker.observer.take();
-    } else {
-      counts += worker.observer.take();
-    }
+    counts.absorb(std::move(own));
   });
 }
 

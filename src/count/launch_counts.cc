@@ -1,15 +1,14 @@
 #include "count/launch_counts.h"
 
-#include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 
 namespace warpgrind::count {
 namespace {
 
 template <class T>
 void add_each(std::vector<T>& sums, const std::vector<T>& others) {
-  sums.resize(std::max(sums.size(), others.size()));
   for (std::size_t i = 0; i < others.size(); ++i) sums[i] += others[i];
 }
 
@@ -23,17 +22,15 @@ Tally& Tally::operator+=(const Tally& other) {
   return *this = std::bit_cast<Tally>(sums);
 }
 
-SubpartitionCounts& SubpartitionCounts::operator+=(const SubpartitionCounts& other) {
-  warps_launched += other.warps_launched;
-  add_each(by_kind, other.by_kind);
-  return *this;
-}
-
-LaunchCounts& LaunchCounts::operator+=(const LaunchCounts& other) {
+void LaunchCounts::absorb(LaunchCounts other) {
+  if (by_instruction.empty()) {
+    *this = std::move(other);
+    return;
+  }
   add_each(by_instruction, other.by_instruction);
-  add_each(subpartitions, other.subpartitions);
+  by_subpartition += other.by_subpartition;
+  add_each(warps_launched, other.warps_launched);
   add_each(blocks_launched, other.blocks_launched);
-  return *this;
 }
 
 }  // namespace warpgrind::count

@@ -40,10 +40,7 @@ std::size_t RunCounter::transfer_from(Sheet& sheet, std::size_t first) {
     if ((issues += sums.runs) == 0) continue;
     const isa::Instruction& instruction = instructions_[index];
     const Tallies tallies = tallies_of(instruction);
-    tallies.add(&Tally::instructions, issues);
-    tallies.add(&Tally::threads, threads);
-    tallies.add(&Tally::threads_on, threads - sums.threads_off);
-    tallies.add(&Tally::instructions_on, issues - sums.issues_off);
+    tallies.add_issues(issues, threads, threads - sums.threads_off, issues - sums.issues_off);
     add_accesses(tallies, instruction.memory.space, issues - sums.issues_off, sums.actual, sums.ideal, sums.in_l1);
     if (is_jump(instruction)) tallies.add(&Tally::branch_targets, issues);
     if (instruction.flow != isa::Flow::Next) issues = threads = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/rounding.h"
 #include "isa/addressing.h"
 #include "isa/families/lane_memory.h"
 
@@ -33,6 +34,14 @@ std::byte* locate(AccessPattern& pattern, const isa::Warp& warp, const isa::Inst
   return lowest < size && pattern.span <= size - lowest ? warp.block->shared + lowest : nullptr;
 }
 
+void prefetch_later_repeat(AccessPattern& pattern, const std::byte* host) {
+  const auto now = reinterpret_cast<std::uintptr_t>(host);
+  auto& earlier = pattern.earlier_hosts;
+  const std::uintptr_t later = 2 * now - earlier[(pattern.repeats - pattern.lag) % earlier.size()];
+  earlier[pattern.repeats++ % earlier.size()] = now;
+  for (const u32 lane : {0, 16, 31}) __builtin_prefetch(reinterpret_cast<const void*>(later + pattern.offsets[lane]));
+}
+
 template <bool kGlobal, bool kStore, u32 kBytes, Runs kRuns>
 struct Move {
   static constexpr std::size_t kStride = kRuns == Runs::Consecutive ? kBytes : 0;
@@ -41,7 +50,7 @@ struct Move {
   static bool run(AccessPattern& pattern, isa::Warp& warp, const isa::Instruction& in) {
     std::byte* host = locate<Simd, kGlobal>(pattern, warp, in);
     if (!host) return false;
-    if (kGlobal) isa::prefetch_after(host, pattern.last_host);
+    if (kGlobal) prefetch_later_repeat(pattern, host);
     if constexpr (kStore) {
       store(host, pattern.offsets, warp.rows(in.src[isa::kStoredSource]));
     } else {
@@ -115,6 +124,11 @@ bool is_plain_move(const isa::Instruction& in) {
 
 }  // namespace
 
+RepeatedAccesses::RepeatedAccesses(const Launch& launch)
+    : target_(launch.program().target),
+      lag_(round_up<u32>(8, divide_up<u32>(launch.config().block.count(), kWarpSize))),
+      entries_(launch.program().instructions.size()) {}
+
 bool RepeatedAccesses::replace(Entry& entry, const isa::Instruction& instruction, const isa::Effects& effects) const {
   constexpr u32 kLongestWait = 1024, kSectorBytes = 32;
   constexpr u64 kWidestSpan = 1 << 30;
@@ -138,6 +152,7 @@ bool RepeatedAccesses::replace(Entry& entry, const isa::Instruction& instruction
     pattern.distances[lane] = access.address(lane) - access.address(0);
     pattern.offsets[lane] = access.address(lane) - lowest;
   }
+  pattern.lag = lag_;
   pattern.span = highest - lowest + access.bytes;
   pattern.phase_mask = (lowest == highest ? access.bytes : global ? kSectorBytes : std::max<u32>(access.bytes, 4)) - 1;
   pattern.phase = access.address(0) & pattern.phase_mask;

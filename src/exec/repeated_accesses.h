@@ -3,6 +3,7 @@
 // faults included, is left to the handler.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <vector>
 
@@ -18,14 +19,16 @@ struct AccessPattern {
   std::uint32_t span = 0;                   // bytes from the lowest address to the end of the highest
   std::uint32_t phase = 0, phase_mask = 0;  // the low bits of lane 0's address, on which alignment and cost depend
   std::uint64_t last_lowest = 0;            // in global memory: the lowest address of the last repeat
-  std::uintptr_t last_host = 0;             // guides prefetching
+
+  // A block's warps mostly take turns, so an access moves on as far in the next `lag` repeats as in the last.
+  std::array<std::uintptr_t, 32> earlier_hosts{};
+  std::uint32_t repeats = 0, lag = 0;
 };
 
 // For one host thread.
 class RepeatedAccesses {
  public:
-  explicit RepeatedAccesses(const isa::Program& program)
-      : target_(program.target), entries_(program.instructions.size()) {}
+  explicit RepeatedAccesses(const Launch& launch);
 
   // Once there is one, it stays at that address.
   AccessPattern* pattern(const isa::Instruction& instruction) const {
@@ -47,6 +50,7 @@ class RepeatedAccesses {
   bool replace(Entry& entry, const isa::Instruction& instruction, const isa::Effects& effects) const;
 
   isa::SimdTarget target_;
+  std::uint32_t lag_;
   std::vector<Entry> entries_;  // by Instruction::index
 };
 

@@ -25,7 +25,7 @@ class WarpRunner {
  public:
   template <class... Args>
   explicit WarpRunner(const Launch& launch, Args&&... args)
-      : observer(std::forward<Args>(args)...), accesses_(launch.program()), native_(launch, accesses_) {}
+      : observer(std::forward<Args>(args)...), accesses_(launch), native_(launch, accesses_) {}
 
   // For a Ready warp. Returns the run's last instruction, or null if the observer stopped it. Throws Fault.
   template <class Simd>

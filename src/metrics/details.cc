@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "count/launch_counts.h"
 #include "exec/launch.h"
 #include "gpu/occupancy_analysis.h"
 

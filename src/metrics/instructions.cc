@@ -17,11 +17,7 @@ constexpr double kLanes = 32;
 bool is_branch(const InstructionKind& kind) { return kind.flow != isa::Flow::Next && kind.flow != isa::Flow::Barrier; }
 
 Instances warps_launched(const Observed& seen) {
-  Instances warps;
-  for (const count::SubpartitionCounts& part : seen.counts->subpartitions) {
-    warps.push_back(static_cast<double>(part.warps_launched));
-  }
-  return warps;
+  return {seen.counts->warps_launched.begin(), seen.counts->warps_launched.end()};
 }
 
 Instances blocks_launched(const Observed& seen) {

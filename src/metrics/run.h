@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/dim3.h"
-#include "count/launch_counts.h"
+#include "count/tally.h"
 #include "metrics/sections.h"
 #include "metrics/value.h"
 #include "timing/launch_timing.h"

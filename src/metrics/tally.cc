@@ -10,18 +10,9 @@ namespace {
 
 Instances read(const Observed& seen, TallyField field, const KindFilter& filter) {
   const std::vector<isa::InstructionKind>& kinds = seen.launch.program().kinds;
-  std::vector<std::size_t> chosen;
+  Instances values(seen.counts->warps_launched.size());
   for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
-    if (filter(kinds[kind])) chosen.push_back(kind);
-  }
-  Instances values(std::size_t{seen.gpu.sm_count} * seen.gpu.sm.subpartitions);
-  if (chosen.empty()) return values;
-  for (std::size_t i = 0; i < seen.counts->subpartitions.size(); ++i) {
-    const std::vector<count::Tally>& tallies = seen.counts->subpartitions[i].by_kind;
-    if (tallies.empty()) continue;
-    std::uint64_t sum = 0;
-    for (const std::size_t kind : chosen) sum += tallies[kind].*field;
-    values[i] = static_cast<double>(sum);
+    if (filter(kinds[kind])) seen.counts->by_subpartition.add_to(values, kind, field);
   }
   return values;
 }

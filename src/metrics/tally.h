@@ -1,7 +1,6 @@
 // Reading count::Tally fields for the rows of counted metrics.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <string_view>
 #include <vector>
@@ -12,7 +11,7 @@
 
 namespace warpgrind::metrics {
 
-using TallyField = std::uint64_t count::Tally::*;
+using count::TallyField;
 using KindFilter = std::function<bool(const isa::InstructionKind&)>;
 using InstanceReader = std::function<Instances(const Observed&)>;
 

@@ -126,7 +126,7 @@ class TimedLaunch {
     timing_.stalls_by_instruction.resize(program_.instructions.size());
     for (const auto& each : workers_) {
       if (!each) continue;
-      counts += each->executor.counter().take();
+      counts.absorb(each->executor.counter().take());
       for (std::size_t at = 0; at < each->stalls.size(); ++at) {
         for (int stall = 0; stall < kStallCount; ++stall)
           timing_.stalls_by_instruction[at][stall] += each->stalls[at][stall];

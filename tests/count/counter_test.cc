@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <cstring>
-
 #include "count/counting_driver.h"
 #include "exec/untimed_driver.h"
 #include "support/sass_kernel.h"
@@ -34,21 +32,15 @@ LaunchCounts count_step_by_step(exec::Launch& launch) {
   return worker.observer.take();
 }
 
-bool same(const std::vector<Tally>& a, const std::vector<Tally>& b) {
-  return a.size() == b.size() && (a.empty() || std::memcmp(a.data(), b.data(), a.size() * sizeof(Tally)) == 0);
-}
-
 TEST(Counting, ByRunsOnAnyNumberOfThreadsEqualsStepByStep) {
   SassKernel kernel(kBusy);
   const LaunchCounts expected = count_step_by_step(kernel.launch(2200, 40));
   for (const unsigned jobs : {1, 3}) {
     LaunchCounts counts;
     ASSERT_FALSE(run_counting(kernel.launch(2200, 40), jobs, counts));
-    EXPECT_TRUE(same(counts.by_instruction, expected.by_instruction));
+    EXPECT_TRUE(counts.by_instruction == expected.by_instruction);
     EXPECT_EQ(counts.blocks_launched, expected.blocks_launched);
-    for (std::size_t i = 0; i < expected.subpartitions.size(); ++i) {
-      ASSERT_TRUE(same(counts.subpartitions[i].by_kind, expected.subpartitions[i].by_kind)) << "sub-partition " << i;
-    }
+    EXPECT_TRUE(counts.by_subpartition == expected.by_subpartition);
   }
 }
 

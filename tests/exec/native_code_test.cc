@@ -57,6 +57,10 @@ constexpr const char* kForms[] = {"MOV %r, %v",
                                   "FADD %r, %f, %f",
                                   "FMUL %r, %f, 0.25",
                                   "FFMA %r, %f, %f, %f",
+                                  "FADD.FTZ %r, %f, %f",
+                                  "FMUL.FTZ %r, %f, %f",
+                                  "FFMA.FTZ %r, %f, %f, %f",
+                                  "FCHK %p, %f, %f",
                                   "FSETP%k%j %p, %p, %f, %f, %c",
                                   "UIADD3 %u, UP0, %u, %s, URZ",
                                   "UIMAD %u, %u, %u, %u",
@@ -74,7 +78,9 @@ class ProgramWriter {
   explicit ProgramWriter(unsigned seed) : random_(seed) {}
 
   std::uint32_t word() {
-    constexpr std::uint32_t kEdges[] = {0, 1, 2, 4, 31, 32, 0x7fffffff, 0x80000000, 0xffffffff, 0x7f800000, 0x3f800000};
+    constexpr std::uint32_t kEdges[] = {0,          1,          2,          4,          31,
+                                        32,         0x7fffffff, 0x80000000, 0xffffffff, 0x7f800000,
+                                        0x3f800000, 0x00800000, 0x3f7fffff, 0x7f7fffff};
     return below(2) ? kEdges[below(std::size(kEdges))] : random_();
   }
 
@@ -148,8 +154,9 @@ TEST(NativeCode, GivesTheBitsThatTheHandlersGive) {
 TEST(NativeCode, CompilesWhatIsHotUpToAnAccessThatItDoesNotKnow) {
   if (isa::supported_simd_targets().size() == 1) GTEST_SKIP() << "this host has only the portable target";
   SassKernel kernel("@P0 FADD R6, R0, R0; BREV R6, R6; STS [R0], R6", isa::supported_simd_targets().back());
-  const RepeatedAccesses accesses(kernel.kernel.program);
-  NativeCode native(kernel.launch(1, 32), accesses);
+  const Launch& launch = kernel.launch(1, 32);
+  const RepeatedAccesses accesses(launch);
+  NativeCode native(launch, accesses);
   const isa::Instruction& first = kernel.kernel.program.instructions[0];
   for (std::uint32_t visit = 1; visit < NativeCode::kVisitsBeforeCompiling; ++visit) ASSERT_FALSE(native.at(first, 1));
   const Stretch* stretch = native.at(first, 1);

@@ -26,7 +26,8 @@ class FakeSms {
 
   // Lanes are `stride` bytes apart.
   Ticket issue(u32 sm, MemoryUse use, u64 address, u32 stride = 4, u32 shared_wavefronts = 0) {
-    isa::Access access = {.lanes = isa::kAllLanes, .bytes = use.bytes, .high = isa::splat(0x7000)};
+    isa::Access access = {
+        .lanes = isa::kAllLanes, .bytes = std::max<isa::u8>(use.bytes, 1), .high = isa::splat(0x7000)};
     for (u32 lane = 0; lane < isa::kWarpSize; ++lane) access.low[lane] = address + lane * stride;
     const Footprint footprint = Footprint::of_global(access);
     const auto atomic_work = footprint.atomic_work(access);

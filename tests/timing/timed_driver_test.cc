@@ -174,6 +174,60 @@ TEST(TimedDriver, AtomicsGiveTheSameResultsAndCyclesOnAnyNumberOfThreads) {
   }
 }
 
+// Warps loop for different numbers of turns, with every kind of access. Some lanes go around part of it.
+Lines busy_loop(const Lines& in_each_turn) {
+  return kAddress +
+         Lines{"w0 | S2R R0, SR_TID.X",
+               "w1 | S2R R6, SR_CTAID.X",
+               "m01 | LOP3.LUT R6, R6, 0x1f, RZ, 0xc0, !PT",
+               "LOP3.LUT R8, R0, 0x10, RZ, 0xc0, !PT",
+               "IMAD R8, R8, 0x11, R0",
+               "IMAD.WIDE R4, R8, 0x4, R2",
+               "top:",
+               "IMAD.WIDE R10, R6, 0x224, R4",
+               "w0 | LDG.E R9, [R10.64+0x1000]",
+               "w1 | LD.E R12, [R10.64+0x1000]",
+               "m0 | STS [R0.X8+0x400], R9",
+               "ISETP.GT.U32.AND P1, PT, R0, R6, PT",
+               "w2 | @P1 LDC R13, c[0x0][0x0]",
+               "BSSY B0, `(join)",
+               "@P1 BRA `(join)",
+               "w3 | LDC R14, c[0x0][R0]",
+               "m1 | STG.E [R10.64+0x80000], R12",
+               "join:",
+               "BSYNC B0",
+               "m23 w4 | MUFU.RCP R9, R9"} +
+         in_each_turn +
+         Lines{"m4 | IADD3 R6, R6, -0x1, RZ", "ISETP.GE.AND P0, PT, R6, RZ, PT", "@P0 BRA `(top)", "EXIT"};
+}
+
+TEST(TimedDriver, RunningAheadChangesNoNumber) {
+  const std::vector<Lines> endings = {
+      {},
+      {"ISETP.GE.U32.AND P2, PT, R0, 0x40, PT", "ISETP.EQ.AND P2, PT, R6, 0x3, P2", "@P2 EXIT", "BAR.SYNC 0x0"},
+      {"BSSY B1, `(met)", "@P1 BRA `(other)", "BAR.SYNC 0x0", "BRA `(met)", "other:", "BAR.SYNC 0x0",
+       "met:", "BSYNC B1"},
+      {"BAR.SYNC 0x1, 0x60"},
+      {"w5 | ATOMS.ADD R15, [RZ+0x400], R0", "m5 | REDG.E.ADD.STRONG.GPU [R2.64], R15"}};
+  for (const char* card : {"h100", "gtx460"}) {
+    for (const Lines& ending : endings) {
+      SCOPED_TRACE(card + ::testing::PrintToString(ending));
+      TimedKernel kernel(card, busy_loop(ending));
+      kernel.gpu.sm_count = 2;
+      kernel.options = {.run_ahead = false};
+      const TimedRun in_step = kernel.run(50, 96);
+      kernel.options = {.jobs = 2};
+      const TimedRun ahead = kernel.run(50, 96);
+      ASSERT_FALSE(in_step.fault || ahead.fault);
+      EXPECT_EQ(ahead.memory, in_step.memory);
+      EXPECT_EQ(ahead.timing.elapsed, in_step.timing.elapsed);
+      EXPECT_EQ(ahead.timing.stalls_by_instruction, in_step.timing.stalls_by_instruction);
+      EXPECT_TRUE(ahead.counts.by_instruction == in_step.counts.by_instruction);
+      EXPECT_TRUE(ahead.counts.by_subpartition == in_step.counts.by_subpartition);
+    }
+  }
+}
+
 TEST(TimedDriver, OneWarpIsActiveForAsLongAsItsSm) {
   TimedKernel kernel("rtx3090", {"NOP", "EXIT"});
   const TimedRun run = kernel.run();

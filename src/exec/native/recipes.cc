@@ -5,6 +5,7 @@
 #include <array>
 #include <utility>
 
+#include "isa/families/division_limits.h"
 #include "isa/families/move.h"
 #include "isa/syntax.h"
 
@@ -14,7 +15,7 @@ namespace {
 using enum LaneOp;
 using isa::Operand;
 using isa::u32;
-constexpr u32 kSign = 1U << 31, kTrue = ~0U, kNan = 0x7fff'ffff;
+constexpr u32 kSign = 1U << 31, kTrue = ~0U, kNan = 0x7fff'ffff, kLeastNormal = 1U << 23;
 
 // What is known of an instruction before any code is emitted. It decides whether a recipe holds.
 struct Facts {
@@ -55,6 +56,13 @@ class Form : public Facts {
     constexpr int kUnordered = 3;
     result(a.select(a.compare_floats(kUnordered, value, value), kNan, value));
   }
+
+  // A zero of the same sign where `condition` holds.
+  Value zero_if(const Value& condition, const Value& x) const {
+    return a.apply(AndNot, a.apply(ShiftRight, condition, 1), x);
+  }
+  Value is_smaller(const Value& x, u32 magnitude) const { return a.apply(Greater, magnitude, a.apply(And, x, ~kSign)); }
+  Value flush(const Value& x) const { return has(".FTZ") ? zero_if(is_smaller(x, kLeastNormal), x) : x; }
 
   Value below(const Value& x, const Value& y) const {
     return a.apply(Greater, a.apply(Xor, y, kSign), a.apply(Xor, x, kSign));
@@ -166,6 +174,33 @@ void compare_floats(const Form& f) {
   f.compare(f.a.compare_floats(static_cast<int>(relation), f.real(swapped), f.real(!swapped)));
 }
 
+void add_floats(const Form& f) { f.float_result(f.flush(f.a.apply(FloatAdd, f.flush(f.real(0)), f.flush(f.real(1))))); }
+
+// .FTZ goes by the result before it is rounded as a denormal, which the result at twice the size shows.
+template <bool kAdds>
+void multiply_floats(const Form& f) {
+  const Value x = f.flush(f.real(0)), y = f.flush(f.real(1)), z = kAdds ? f.flush(f.real(2)) : 0;
+  const auto with = [&](const Value& factor, const Value& addend) {
+    return kAdds ? f.a.multiply_add_floats(factor, y, addend) : f.a.apply(FloatMultiply, factor, y);
+  };
+  if (!f.has(".FTZ")) return f.float_result(with(x, z));
+  const Value is_tiny =
+      f.is_smaller(with(f.a.apply(FloatAdd, x, x), kAdds ? f.a.apply(FloatAdd, z, z) : 0), 2 * kLeastNormal);
+  f.float_result(f.zero_if(is_tiny, with(x, z)));
+}
+
+void check_division(const Form& f) {
+  const auto exponent = [&](int source) { return f.a.apply(And, f.a.apply(ShiftRight, f.raw(source), 23), 0xff); };
+  const auto outside = [&](const Value& x, isa::ExponentRange range) {
+    return f.a.apply(Or, f.a.apply(Greater, static_cast<u32>(range.low), x),
+                     f.a.apply(Greater, x, static_cast<u32>(range.high)));
+  };
+  const Value dividend = exponent(0), divisor = exponent(1);
+  const Value either = f.a.apply(Or, outside(dividend, isa::kQuickDividends), outside(divisor, isa::kQuickDivisors));
+  f.a.set(f.in.dst_predicate[0],
+          f.a.apply(Or, either, outside(f.a.apply(Subtract, dividend, divisor), isa::kQuickQuotients)));
+}
+
 void logic(const Form& f) {
   const Value value = f.look_up(f.in.mode, f.raw(0), f.raw(1), f.raw(2));
   if (f.sets(0)) f.a.set(f.in.dst_predicate[0], f.a.apply(Or, f.invert(f.a.apply(Equal, value, 0)), f.condition(0)));
@@ -217,9 +252,10 @@ constexpr RecipeRow kRecipes[] = {
     {"IMNMX VIMNMX ", ".U32 .S32 ", min_or_max,
      [](const Facts& f) { return f.fixed_condition() && f.statement.operands.size() == 4; }},
     {"SEL USEL FSEL ", "", [](const Form& f) { f.result(f.a.select(f.condition(0), f.real(0), f.real(1))); }},
-    {"FADD ", "", [](const Form& f) { f.float_result(f.a.apply(FloatAdd, f.real(0), f.real(1))); }},
-    {"FMUL ", "", [](const Form& f) { f.float_result(f.a.apply(FloatMultiply, f.real(0), f.real(1))); }},
-    {"FFMA ", "", [](const Form& f) { f.float_result(f.a.multiply_add_floats(f.real(0), f.real(1), f.real(2))); }},
+    {"FADD ", ".FTZ ", add_floats},
+    {"FMUL ", ".FTZ ", multiply_floats<false>},
+    {"FFMA ", ".FTZ ", multiply_floats<true>},
+    {"FCHK ", "", check_division},
     {"FSETP ", ".EQ .LT .LE .NAN .NEU .GEU .GTU .NUM .EQU .LTU .LEU .NE .GE .GT .AND .OR .XOR ", compare_floats},
     {"S2R S2UR ", "", read_index, is_index},
     {"BSSY ", ".RECONVERGENT .RELIABLE ", [](const Form& f) { f.result(f.a.active_lanes()); },

@@ -1,4 +1,5 @@
 // Single-precision arithmetic, comparison and selection.
+#include "isa/families/division_limits.h"
 #include "isa/families/float_mode.h"
 #include "isa/opcode_table.h"
 
@@ -202,14 +203,13 @@ Handler decode_fset(Decoder& d) {
   return compiled<ModifiedBody<set>>(d);
 }
 
-// Whether a / b needs more than the short sequence around MUFU.RCP. The limits are the card's, from a sweep of all
-// pairs of exponents.
 bool needs_slow_division(float a, float b) {
   const i32 dividend = static_cast<i32>(bits_of(a) >> 23 & 0xff), divisor = static_cast<i32>(bits_of(b) >> 23 & 0xff);
-  const auto outside = [](i32 x, i32 low, i32 high) {
-    return static_cast<u32>(x - low) > static_cast<u32>(high - low);
+  const auto outside = [](i32 x, ExponentRange range) {
+    return static_cast<u32>(x - range.low) > static_cast<u32>(range.high - range.low);
   };
-  return outside(dividend, 25, 254) | outside(divisor, 2, 251) | outside(dividend - divisor, -124, 126);
+  return outside(dividend, kQuickDividends) | outside(divisor, kQuickDivisors) |
+         outside(dividend - divisor, kQuickQuotients);
 }
 
 Handler decode_fchk(Decoder& d) {

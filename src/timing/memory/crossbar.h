@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/prefetch.h"
 #include "gpu/gpu_spec.h"
 #include "timing/memory/l2_cache.h"
 #include "timing/memory/request.h"
-#include "timing/prefetch.h"
 
 namespace warpgrind::timing {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "timing/prefetch.h"
+#include "base/prefetch.h"
 
 namespace warpgrind::timing {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/prefetch.h"
 #include "base/rounding.h"
-#include "timing/prefetch.h"
 
 namespace warpgrind::timing {
 

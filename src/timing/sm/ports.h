@@ -5,8 +5,8 @@
 #include <array>
 #include <vector>
 
+#include "base/prefetch.h"
 #include "timing/launch_timing.h"
-#include "timing/prefetch.h"
 #include "timing/sm/instruction_timing.h"
 
 namespace warpgrind::timing {

@@ -6,9 +6,9 @@
 #include <array>
 #include <cstdint>
 
+#include "base/prefetch.h"
 #include "isa/simd.h"
 #include "timing/memory/load_store_unit.h"
-#include "timing/prefetch.h"
 #include "timing/sm/ports.h"
 
 namespace warpgrind::timing {

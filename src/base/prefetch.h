@@ -1,10 +1,10 @@
-// A card's state is too large for the host's caches, so each SM asks for its own before it needs it.
+// Hints for the host's caches. A card's state is too large for them, so it is asked for before it is needed.
 #pragma once
 
 #include <cstddef>
 #include <vector>
 
-namespace warpgrind::timing {
+namespace warpgrind {
 
 template <class T>
 void prefetch(const T* first, std::size_t count = 1) {
@@ -22,4 +22,4 @@ void prefetch_items(const std::vector<T>& items) {
   prefetch(items.data(), items.size() + 1);
 }
 
-}  // namespace warpgrind::timing
+}  // namespace warpgrind
