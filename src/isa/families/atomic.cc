@@ -148,10 +148,16 @@ struct AddInShared {
     if (!host || access.shape != Access::Shape::Scattered) return any_shape(warp, in, lanes, effects);
     const Row& data = *warp.rows(in.src[kData]);
     Row& old = *warp.rows(in.dst[0]);
-    for (const u32 lane : each_lane(lanes)) {
+    const auto add = [&](u32 lane) {
       u32& cell = *reinterpret_cast<u32*>(host + offsets[lane]);
       old[lane] = std::exchange(cell, cell + data[lane]);
+    };
+    if (lanes != kAllLanes) {
+      for (const u32 lane : each_lane(lanes)) add(lane);
+      return;
     }
+#pragma GCC unroll 32
+    for (u32 lane = 0; lane < kWarpSize; ++lane) add(lane);
   }
 
   [[gnu::noinline]] static void any_shape(Warp& warp, const Instruction& in, LaneMask lanes, Effects& effects) {

@@ -9,7 +9,7 @@ void Scoreboards::complete(Token token, Cycles done) {
     log_[static_cast<Token>(token - first_logged_) % kLogged].done = done;
     return;
   }
-  Counter& counter = counters_[token % 8];
+  Counter& counter = counters_[place_of(token % 8)];
   counter.pending_and_l1 -= kOnePending;
   counter.include(static_cast<Source>(token >> 3), done);
 }

@@ -49,6 +49,8 @@ void StepRecorder::record_control(const isa::Step& step, const isa::Effects& eff
       .moved = !exited && (warp.next != &step.instruction + 1 || (warp.active & step.active) == 0),
   };
   if (record.released_warps >> warp.index & 1) record.status = isa::WarpStatus::AtBarrier;
+  // This must not depend on whether the warp came last.
+  if (record.status == isa::WarpStatus::AtBarrier) record.moved = step.active != warp.convergence.live;
   if (timing_of(step.instruction).route == Route::IndirectBranch) record.targets = distinct_targets(warp, step);
   writer_.put(record);
 }
