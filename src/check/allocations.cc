@@ -44,8 +44,23 @@ void Allocations::note_free(u64 address) {
   if (memory_.freed().size() == exec::DeviceMemory::kRememberedFrees) calls_.erase(memory_.freed().front().serial);
 }
 
+void Allocations::start_launch() {
+  if (history_.room() < History::kMaxEvents / 2) forget_accesses();
+  history_.settle(history_.next());
+  ++launch_;
+}
+
+bool Allocations::is_input(Shadow& shadow) const {
+  constexpr u64 kEnoughReads = 1 << 14;
+  if (std::exchange(shadow.launch, launch_) != launch_) shadow.reads = 0;
+  return ++shadow.reads > kEnoughReads && !(shadow.cells && shadow.cells->latest_write >= history_.past().floor);
+}
+
 void Allocations::forget_accesses() {
-  for (auto& [serial, shadow] : shadows_) shadow.cells.reset();
+  for (auto& [serial, shadow] : shadows_) {
+    shadow.cells.reset();
+    shadow.reads = 0;
+  }
   history_ = {};
 }
 

@@ -18,8 +18,8 @@ struct Shadow {
   const exec::Allocation& allocation;
   const bool is_heap;  // the one that the device's malloc carves up
   WrittenBytes written;
-  std::optional<ZeroedArray<Cell>> cells;
-  u32 cell_shift = 0;  // a cell has 1 << cell_shift bytes
+  std::optional<Cells> cells;
+  u64 launch = 0, reads = 0;  // the latest launch that read it, and how often its warps did
 };
 
 class Allocations {
@@ -35,6 +35,10 @@ class Allocations {
 
   // The accesses of the current launch.
   History& history() { return history_; }
+  void start_launch();
+  // Counts a warp's read. Returns whether this launch has read the allocation so often, and never written it, that
+  // further reads are not worth recording.
+  bool is_input(Shadow& shadow) const;
   void forget_accesses();
 
   Region region_of(const exec::Allocation& allocation) const;
@@ -54,6 +58,7 @@ class Allocations {
   std::map<u64, Shadow> shadows_;  // by serial
   std::map<u64, Calls> calls_;     // by serial
   History history_;
+  u64 launch_ = 0;
 };
 
 }  // namespace warpgrind::check

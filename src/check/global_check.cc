@@ -14,11 +14,6 @@ bool is_constant_window(u64 address) {
   return address - isa::kConstantWindow < u64{isa::kConstantBankCount} * isa::kConstantBankBytes;
 }
 
-bool is_one_stretch(const Access& addresses, LaneMask lanes) {
-  const LaneMask from_first = lanes >> first_lane(lanes);
-  return addresses.shape == Access::Shape::Contiguous && (from_first & (from_first + 1)) == 0;
-}
-
 // The last block that starts at or before the address.
 std::optional<Region> heap_block_at(const HeapBlocks& blocks, u64 address) {
   const auto next = blocks.upper_bound(address);
@@ -40,8 +35,7 @@ std::string summary_of(const Finding& finding) {
 GlobalCheck::GlobalCheck(Allocations& allocations, const HeapBlocks& heap, const KernelRoles& kernel,
                          LaunchFindings& findings)
     : allocations_(allocations), heap_(heap), kernel_(kernel), findings_(findings) {
-  if (allocations.history().room() < History::kMaxEvents / 2) allocations.forget_accesses();
-  allocations.history().settle(allocations.history().next());
+  allocations.start_launch();
 }
 
 Shadow* GlobalCheck::shadow_at(u64 address) {
@@ -72,7 +66,12 @@ GlobalCheck::Part GlobalCheck::take_part(const WarpAccess& access, const Access&
   }
   const u64 start = shadow->allocation.address, last_offset = shadow->allocation.bytes - bytes;
   LaneMask lanes = left;
-  if (addresses.shape == Access::Shape::Scattered || addresses.address(isa::last_lane(left)) - start > last_offset) {
+  if (addresses.shape == Access::Shape::Scattered) {
+    const u64 window = address >> 32 << 32;
+    const u32 high = addresses.high[leader], lowest = std::max(start, window);
+    const u32 span = std::min(start + last_offset, window + ~u32{0}) - lowest;
+    lanes = lanes_within(addresses, left, high, lowest, span);
+  } else if (addresses.address(isa::last_lane(left)) - start > last_offset) {
     for (const u32 lane : each_lane(left)) lanes ^= LaneMask{addresses.address(lane) - start > last_offset} << lane;
   }
   left &= ~lanes;
@@ -105,6 +104,7 @@ void GlobalCheck::check_heap(const WarpAccess& access, const Access& addresses, 
 
 LaneMask GlobalCheck::check_written(const WarpAccess& access, const Access& addresses, Part part) {
   const exec::Allocation& allocation = part.shadow->allocation;
+  if (part.shadow->written.all(Footprint(addresses, part.lanes, allocation.address))) return 0;
   LaneMask in_every_word = part.lanes, in_some_word = 0;
   for (u32 word = 0; word < access.words(); ++word) {
     LaneMask unwritten = 0;
@@ -137,14 +137,7 @@ void GlobalCheck::mark_written(const WarpAccess& access, const Access& addresses
     for (u32 word = 1; word < access.words(); ++word) stored = stored & access.undefined.stored(access.in, word).lanes;
     if (stored.lanes) findings_.confirm(stored.origin);
   }
-  WrittenBytes& written = part.shadow->written;
-  const u64 start = part.shadow->allocation.address;
-  if (written.all()) return;
-  if (is_one_stretch(addresses, part.lanes)) {
-    return written.mark(addresses.address(first_lane(part.lanes)) - start,
-                        u64{addresses.bytes} * std::popcount(part.lanes));
-  }
-  for (const u32 lane : each_lane(part.lanes)) written.mark(addresses.address(lane) - start, addresses.bytes);
+  part.shadow->written.mark(Footprint(addresses, part.lanes, part.shadow->allocation.address));
 }
 
 void GlobalCheck::synchronise(const WarpAccess& access, const Access& addresses) {
@@ -156,58 +149,53 @@ void GlobalCheck::synchronise(const WarpAccess& access, const Access& addresses)
     for (const u32 lane : each_lane(order.has_global_flags() ? lanes : 0))
       order.acquire_global(warp, addresses.address(lane));
   }
-  if (access.role.action == Action::Load || !order.has_fenced(warp)) return;
+  if (access.role.action == Action::Load) return;
+  order.signal();
+  if (!order.has_fenced(warp)) return;
   order.publish(warp);
   for (const u32 lane : each_lane(lanes)) order.release_global(addresses.address(lane));
 }
 
-void GlobalCheck::check_races(const WarpAccess& access, const Access& addresses, Part part, Stamp first_stamp) {
+void GlobalCheck::add_event(const WarpAccess& access, bool writes) {
+  if (allocations_.history().room() == 0) allocations_.forget_accesses();
+  allocations_.history().add(access.event(writes), access.order, access.warp.index);
+}
+
+void GlobalCheck::check_races(const WarpAccess& access, const Access& addresses, Part part) {
   Shadow& shadow = *part.shadow;
-  const bool writes = access.role.action == Action::Store || access.role.action == Action::Atomic;
-  const u32 shift = *kernel_.global_cell_shift, cells = std::max<u32>(addresses.bytes >> shift, 1);
-  if (shadow.cell_shift != shift) shadow.cells.reset();
-  if (!shadow.cells) {
+  if (!shadow.cells || shadow.cells->shift != *kernel_.global_cell_shift) {
     if (access.in.memory.read_only) return;
-    shadow.cells.emplace((shadow.allocation.bytes >> shift) + cells + 16);
-    shadow.cell_shift = shift;
+    shadow.cells.emplace(shadow.allocation.bytes, *kernel_.global_cell_shift);
   }
   History& history = allocations_.history();
-  for (const u32 lane : each_lane(writes ? part.lanes : distinct_readers(addresses, part.lanes))) {
+  const auto race = [&](u32 lane, Stamp earlier, bool was_write) __attribute__((noinline)) {
     const u64 address = addresses.address(lane);
-    const Stamp stamp = first_stamp + access.thread(lane);
-    const auto race = [&](Stamp earlier, bool was_write) __attribute__((noinline)) {
-      const std::byte* memory = access.warp.launch().memory->translate(address, addresses.bytes);
-      if (was_write && access.repeats_write(lane, memory, stamp, earlier)) return;
-      Finding* finding =
-          add_race(findings_, access, lane, "global", address, history.event_of(earlier), History::thread_of(earlier));
-      if (finding) finding->region = allocations_.region_of(shadow.allocation);
-    };
-    Cell* cell = &(*shadow.cells)[(address - shadow.allocation.address) >> shift];
-    for (const Cell* end = cell + cells; cell != end; ++cell) {
-      writes ? history.write(*cell, stamp, access.order, race) : history.read(*cell, stamp, access.order, race);
-    }
-  }
+    const std::byte* memory = access.warp.launch().memory->translate(address, addresses.bytes);
+    if (was_write && access.repeats_write(lane, memory, history.current(lane), earlier)) return;
+    Finding* finding =
+        add_race(findings_, access, lane, "global", address, history.event_of(earlier), History::thread_of(earlier));
+    if (finding) finding->region = allocations_.region_of(shadow.allocation);
+  };
+  history.enter(*shadow.cells, Footprint(addresses, part.lanes, shadow.allocation.address), access.order, race);
 }
 
 LaneMask GlobalCheck::check(const WarpAccess& access, const Access& addresses) {
   if (!addresses.lanes) return 0;
   if (access.role.strong || access.follows_fence) synchronise(access, addresses);
-  Stamp stamp = 0;
-  if (kernel_.global_cell_shift) {
-    if (allocations_.history().room() == 0) allocations_.forget_accesses();
-    stamp = allocations_.history().add(access.event());
-  }
   const Action action = access.role.action;
+  const bool writes = action == Action::Store || action == Action::Atomic;
+  bool has_event = false;
   LaneMask unwritten = 0;
   for (LaneMask left = addresses.lanes; left;) {
     const Part part = take_part(access, addresses, left);
     if (!part.shadow) continue;
     if (action != Action::Store && !part.shadow->written.all()) unwritten |= check_written(access, addresses, part);
-    if (action == Action::Store || action == Action::Atomic) mark_written(access, addresses, part);
+    if (writes) mark_written(access, addresses, part);
     if (part.shadow->is_heap) {
       check_heap(access, addresses, part.lanes);  // malloc's own lock orders a block's users, so it has no races here
-    } else if (stamp) {
-      check_races(access, addresses, part, stamp);
+    } else if (kernel_.global_cell_shift && (writes || !allocations_.is_input(*part.shadow))) {
+      if (!std::exchange(has_event, true)) add_event(access, writes);
+      check_races(access, addresses, part);
     }
   }
   return unwritten;

@@ -21,7 +21,7 @@ class GlobalCheck {
   void report_bad_address(const Site& site, u64 address, u32 threads = 1);
 
  private:
-  // The lanes whose access lies in one allocation.
+  // The lanes whose access lies in one allocation. If they are scattered, it is also within an aligned 4 GiB.
   struct Part {
     Shadow* shadow;
     LaneMask lanes;
@@ -33,7 +33,8 @@ class GlobalCheck {
   LaneMask check_written(const WarpAccess& access, const isa::Access& addresses, Part part);
   void mark_written(const WarpAccess& access, const isa::Access& addresses, Part part);
   void synchronise(const WarpAccess& access, const isa::Access& addresses);
-  void check_races(const WarpAccess& access, const isa::Access& addresses, Part part, Stamp first_stamp);
+  void add_event(const WarpAccess& access, bool writes);
+  void check_races(const WarpAccess& access, const isa::Access& addresses, Part part);
 
   Allocations& allocations_;
   const HeapBlocks& heap_;

@@ -39,15 +39,20 @@ void BlockOrder::sync_lanes(u32 warp, LaneMask lanes, LaneMask live) {
   const Time time = ++launch_.now;
   if (!(live & ~lanes)) {
     own.all_lanes = time;
+    own.groups.clear();
     return;
   }
-  own.lanes.resize(isa::kWarpSize);
-  Clock joined{};
-  for (const u32 lane : isa::each_lane(lanes)) {
-    for (const u32 other : isa::each_lane(~lanes)) joined[other] = std::max(joined[other], own.lanes[lane][other]);
-    joined[lane] = time;
+  if (std::has_single_bit(lanes)) return;
+  LaneGroup joined{lanes, {}};
+  for (LaneGroup& group : own.groups) {
+    if (!(group.lanes & lanes)) continue;
+    for (u32 lane = 0; lane < isa::kWarpSize; ++lane)
+      joined.clock[lane] = std::max(joined.clock[lane], group.clock[lane]);
+    group.lanes &= ~lanes;
   }
-  for (const u32 lane : isa::each_lane(lanes)) own.lanes[lane] = joined;
+  for (const u32 lane : isa::each_lane(lanes)) joined.clock[lane] = time;
+  const auto unused = std::ranges::find(own.groups, 0U, &LaneGroup::lanes);
+  (unused == own.groups.end() ? own.groups.emplace_back() : *unused) = joined;
 }
 
 void BlockOrder::sync_block() {
@@ -116,6 +121,12 @@ void BlockOrder::acquire_global(u32 warp, u64 address) {
   const auto flag = launch_.flags.find(address / kFlagBytes);
   Time& horizon = warps_[warp].knows.horizon;
   if (flag != launch_.flags.end()) horizon = std::max(horizon, flag->second);
+}
+
+bool BlockOrder::is_signalled_read(const Event& event) const {
+  if (event.writes || event.block == block_) return false;
+  const auto signal = launch_.signals.find(event.block);
+  return signal != launch_.signals.end() && event.time < signal->second;
 }
 
 bool BlockOrder::was_released(const Event& event, u32 warp, Time horizon) const {

@@ -4,6 +4,9 @@
 // warp's lanes have clocks for each other. Flags and atomics in global memory carry one number, the time of their
 // latest release: whoever reads one follows everything that any block had released by then. Both simplifications only
 // add order, so they can hide a race and cannot invent one.
+//
+// A block's reads need no fence: one whose value has arrived is over. CUB's in-place compaction relies on that. So
+// they come before whatever another block does after a strong read, if their own block went on to a strong write.
 #pragma once
 
 #include <algorithm>
@@ -30,6 +33,7 @@ struct Event {
   u64 block = 0;
   u32 instruction = 0;
   bool strong = false;  // atomic or volatile: it cannot race with another of its sort
+  bool writes = false;
 };
 
 // What all blocks share.
@@ -42,6 +46,7 @@ struct LaunchOrder {
 
   Time now = 1;
   std::unordered_map<u64, std::vector<Release>> releases;  // by block, in order of time
+  std::unordered_map<u64, Time> signals;                   // by block: its latest strong write
   std::unordered_map<u64, Time> flags;                     // by address / kFlagBytes
 };
 
@@ -52,6 +57,7 @@ class BlockOrder {
 
   u64 block() const { return block_; }
   Time now() const { return launch_.now; }
+  Time lanes_joined_at(u32 warp) const { return warps_[warp].all_lanes; }
 
   // Whether `thread`'s next access follows what `earlier_thread`, in the event's block, did in it.
   bool follows(const Event& event, u32 earlier_thread, u32 thread) const {
@@ -65,7 +71,7 @@ class BlockOrder {
         return true;
       }
     }
-    if (event.strong && event.time < own.knows.observed) return true;
+    if (event.time < own.knows.observed && (event.strong || is_signalled_read(event))) return true;
     return event.time < own.knows.horizon && was_released(event, warp, own.knows.horizon);
   }
 
@@ -81,6 +87,9 @@ class BlockOrder {
   bool has_fenced(u32 warp) const { return warps_[warp].has_fenced; }
   // A strong read.
   void observe(u32 warp) { warps_[warp].knows.observed = ++launch_.now; }
+
+  // A strong write to global memory.
+  void signal() { launch_.signals[block_] = ++launch_.now; }
 
   // `at_fence` releases what came before the last fence, and otherwise everything so far.
   void release_shared(u32 warp, u32 address, bool at_fence);
@@ -104,19 +113,25 @@ class BlockOrder {
     Time horizon = 0;   // the latest release that was read in global memory
     Time observed = 0;  // the latest strong read, which follows the strong accesses before it
   };
+  struct LaneGroup {
+    LaneMask lanes;
+    Clock clock;  // by lane
+  };
   struct Warp {
     Knowledge knows, at_fence;
     bool has_fenced = false, fresh_fence = false;
     Time all_lanes = 0;
-    std::vector<Clock> lanes;  // by lane; empty until only some lanes synchronise
+    std::vector<LaneGroup> groups;  // of lanes that have synchronised since all did; a lane is in one at most
 
     Time lane_clock(u32 lane, u32 other) const {
-      return lanes.empty() ? all_lanes : std::max(all_lanes, lanes[lane][other]);
+      const auto group = std::ranges::find_if(groups, [&](const LaneGroup& each) { return each.lanes >> lane & 1; });
+      return group == groups.end() ? all_lanes : std::max(all_lanes, group->clock[other]);
     }
   };
 
   void join(Knowledge& into, const Knowledge& from) const;
   void join_present(Knowledge& into, u32 warp);
+  bool is_signalled_read(const Event& event) const;
   bool was_released(const Event& event, u32 warp, Time horizon) const;
 
   LaunchOrder& launch_;

@@ -17,6 +17,17 @@ using isa::lane_bit;
 
 constexpr u32 kWidestAccess = 16;
 
+// A whole warp's loop is unrolled.
+template <class Visit>
+[[gnu::always_inline]] inline void each_lane_quickly(LaneMask lanes, Visit visit) {
+  if (lanes == isa::kAllLanes) {
+#pragma GCC unroll 32
+    for (u32 lane = 0; lane < isa::kWarpSize; ++lane) visit(lane);
+  } else {
+    for (const u32 lane : each_lane(lanes)) visit(lane);
+  }
+}
+
 // From sm_90 on, the driver's part comes first.
 Region own_shared_memory(const exec::Launch& launch) {
   const binary::KernelInfo& kernel = launch.kernel().info;
@@ -35,14 +46,24 @@ SharedCheck::SharedCheck(const exec::Launch& launch, const KernelRoles& kernel, 
       region_(own_shared_memory(launch)),
       states_(region_.address + region_.bytes + kWidestAccess),
       origins_(states_.size() / sizeof(u32) + 1),
-      cells_(kernel.shared_cell_shift ? (states_.size() >> *kernel.shared_cell_shift) + 1 : 0),
-      copies_(divide_up(launch.config().block.count(), isa::kWarpSize)) {}
+      backlog_(region_.address, region_.bytes),
+      copies_(divide_up(launch.config().block.count(), isa::kWarpSize)) {
+  forget_accesses();
+}
+
+void SharedCheck::forget_accesses() {
+  history_ = {};
+  backlog_.restart();
+  if (kernel_.shared_cell_shift) cells_.emplace(states_.size(), *kernel_.shared_cell_shift);
+  for (Copies& copies : copies_) copies.in_flight.clear();
+}
 
 void SharedCheck::start() {
   std::ranges::fill(states_, kUnwritten);
   defined_until_ = region_.address;
   for (Copies& copies : copies_) copies.in_flight.clear();
   history_.settle(history_.next());
+  backlog_.restart();
 }
 
 void SharedCheck::sync_block() {
@@ -51,6 +72,7 @@ void SharedCheck::sync_block() {
     if (!copies.in_flight.empty()) oldest = std::min(oldest, copies.in_flight.front().stamp);
   }
   history_.settle(oldest);
+  if (oldest == history_.next()) backlog_.restart();
 }
 
 void SharedCheck::await_copies(u32 warp, u32 groups_left, Time now) {
@@ -85,6 +107,10 @@ LaneMask SharedCheck::lanes_in_bounds(const WarpAccess& access, const Access& ad
   LaneMask lanes = addresses.lanes;
   if (addresses.shape != Access::Shape::Scattered && fits(first_lane(lanes)) && fits(isa::last_lane(lanes)))
     return lanes;
+  if (addresses.shape == Access::Shape::Scattered && region_.bytes >= bytes) {
+    const u32 start = region_.address, span = region_.bytes - bytes;
+    if (lanes_within(addresses, lanes, 0, start, span) == lanes) return lanes;
+  }
   for (const u32 lane : each_lane(lanes)) {
     if (fits(lane)) continue;
     lanes &= ~lane_bit(lane);
@@ -101,9 +127,47 @@ bool SharedCheck::is_defined(u32 address, u32 bytes) const {
   return states & 0x01010101U * kDefined >> 8 * (sizeof states - bytes);
 }
 
+// By the first byte of each word.
+bool SharedCheck::is_all_defined(const Footprint& touched) const {
+  u32 common = kDefined;
+  if (touched.is_one_stretch()) {
+    const State* states = &states_[touched.first_offset()];
+    isa::u8 bytes = kDefined;
+    for (u32 byte = 0, end = touched.total_bytes(); byte < end; ++byte) bytes &= states[byte];
+    return bytes;
+  }
+  for (u32 byte = 0; byte < touched.bytes; byte += sizeof(u32)) {
+    const State* states = &states_[byte];
+    each_lane_quickly(touched.distinct_readers().lanes, [&](u32 lane) { common &= states[touched.offset(lane)]; });
+  }
+  return common;
+}
+
+void SharedCheck::define(const Footprint touched) {
+  State* const states = states_.data();
+  const auto each = [&](std::size_t bytes) __attribute__((always_inline)) {
+    each_lane_quickly(touched.lanes, [&](u32 lane) { std::memset(states + touched.offset(lane), kDefined, bytes); });
+  };
+  if (touched.is_one_stretch()) {
+    std::memset(states + touched.first_offset(), kDefined, touched.total_bytes());
+    return;
+  }
+  // A constant size makes each a single store.
+  switch (touched.bytes) {
+    case 1: return each(1);
+    case 2: return each(2);
+    case 4: return each(4);
+    case 8: return each(8);
+    default: return each(kWidestAccess);
+  }
+}
+
 void SharedCheck::check_written(const WarpAccess& access, const Access& addresses, LaneMask lanes) {
+  constexpr u64 kAllDefined = 0x0101'0101'0101'0101 * kDefined;
+  while (std::memcmp(&states_[defined_until_], &kAllDefined, sizeof kAllDefined) == 0)
+    defined_until_ += sizeof kAllDefined;
   while (states_[defined_until_] == kDefined) ++defined_until_;
-  if (defined_until_ >= region_.address + region_.bytes) return;
+  if (defined_until_ >= region_.address + region_.bytes || is_all_defined(Footprint(addresses, lanes, 0))) return;
   const bool is_matrix = access.in.memory.op == isa::MemoryOp::MatrixLoad;
   for (u32 word = 0; word < access.words(); ++word) {
     Undefined copied, unwritten{0, access.in.index};
@@ -137,17 +201,14 @@ void SharedCheck::check_written(const WarpAccess& access, const Access& addresse
 void SharedCheck::mark_written(const WarpAccess& access, const Access& addresses, LaneMask lanes,
                                LaneMask unwritten_source) {
   const bool stores_registers = access.in.memory.op == isa::MemoryOp::Store;
+  if (defined_until_ < region_.address + region_.bytes) define(Footprint(addresses, lanes, 0));
+  if (!unwritten_source && !access.undefined.any()) return;
   for (u32 word = 0; word < access.words(); ++word) {
-    const Undefined value = stores_registers ? access.undefined.stored(access.in, word) & lanes
-                                             : Undefined{unwritten_source, access.in.index};
-    if (!value.lanes && defined_until_ >= region_.address + region_.bytes) continue;
-    for (const u32 lane : each_lane(lanes)) {
+    const Undefined value =
+        stores_registers ? access.undefined.stored(access.in, word) : Undefined{unwritten_source, access.in.index};
+    for (const u32 lane : each_lane(value.lanes & lanes)) {
       const u32 address = addresses.address(lane) + word * sizeof(u32);
-      const bool is_undefined = value.lanes & lane_bit(lane);
-      const State state = is_undefined ? kUndefinedCopy : kDefined;
-      access.word_bytes() == sizeof(u32) ? std::memset(&states_[address], state, sizeof(u32))
-                                         : std::memset(&states_[address], state, access.word_bytes());
-      if (!is_undefined) continue;
+      std::memset(&states_[address], kUndefinedCopy, access.word_bytes());
       origins_[address / sizeof(u32)] = value.origin;
       defined_until_ = std::min(defined_until_, address);
     }
@@ -156,7 +217,7 @@ void SharedCheck::mark_written(const WarpAccess& access, const Access& addresses
 
 // SASS does not mark volatile accesses to shared memory, so a flag shows by how it is used. Returns whether the access
 // only reads one.
-bool SharedCheck::synchronise(const WarpAccess& access, const Access& addresses, LaneMask lanes) {
+bool SharedCheck::synchronise(const WarpAccess& access, const Access& addresses) {
   BlockOrder& order = access.order;
   const u32 warp = access.warp.index;
   const bool is_atomic = access.role.action == Action::Atomic;
@@ -164,7 +225,7 @@ bool SharedCheck::synchronise(const WarpAccess& access, const Access& addresses,
   if (access.role.spins || (is_atomic && access.returns_value())) order.observe(warp);
   if (!releases && !order.has_shared_flags()) return access.role.spins;
   bool reads_flag = access.role.spins;
-  for (const u32 lane : each_lane(distinct_readers(addresses, lanes))) {
+  for (const u32 lane : each_lane(distinct_readers(addresses, addresses.lanes))) {
     if (access.returns_value()) reads_flag |= order.acquire_shared(warp, addresses.address(lane));
     if (releases) order.release_shared(warp, addresses.address(lane), true);
     if (!is_atomic && !releases && !reads_flag) break;
@@ -172,59 +233,50 @@ bool SharedCheck::synchronise(const WarpAccess& access, const Access& addresses,
   return reads_flag && access.role.action == Action::Load;
 }
 
-Stamp SharedCheck::add_event(const WarpAccess& access) {
-  if (history_.room() == 0) {
-    history_ = {};
-    std::ranges::fill(cells_, Cell{});
-    for (Copies& copies : copies_) copies.in_flight.clear();
-  }
-  Event event = access.event();
+void SharedCheck::add_event(const WarpAccess& access) {
+  if (history_.room() == 0) forget_accesses();
+  Event event = access.event(access.role.action != Action::Load);
   if (access.role.action == Action::AsyncCopy) {
     history_.distrust_own_stamps();
     event.time = Event::kInFlight;
     Copies& copies = copies_[access.warp.index];
     copies.in_flight.push_back({history_.next(), copies.open_group});
   }
-  return history_.add(event);
+  history_.add(event, access.order, access.warp.index);
 }
 
-template <bool kWrites>
 void SharedCheck::check_races(const WarpAccess& access, const Access& addresses, LaneMask lanes) {
-  const u32 shift = *kernel_.shared_cell_shift, cells = std::max<u32>(addresses.bytes >> shift, 1);
-  const Stamp first_stamp = add_event(access) + access.thread(0);
-  for (const u32 lane : each_lane(kWrites ? lanes : distinct_readers(addresses, lanes))) {
+  add_event(access);
+  const Footprint touched(addresses, lanes, 0);
+  if (backlog_.take(touched, history_, *cells_)) return;
+  const auto race = [&](u32 lane, Stamp earlier, bool was_write) __attribute__((noinline)) {
     const u32 address = addresses.address(lane);
-    const Stamp stamp = first_stamp + lane;
-    const auto race = [&](Stamp earlier, bool was_write) __attribute__((noinline)) {
-      const Event& event = history_.event_of(earlier);
-      const bool may_repeat = was_write && event.time != Event::kInFlight;
-      if (may_repeat && access.repeats_write(lane, access.warp.block->shared + address, stamp, earlier)) return;
-      Finding* finding = add_race(findings_, access, lane, "shared", address, event, History::thread_of(earlier));
-      if (finding) finding->region = region_;
-    };
-    Cell* cell = &cells_[address >> shift];
-    for (const Cell* end = cell + cells; cell != end; ++cell) {
-      kWrites ? history_.write(*cell, stamp, access.order, race) : history_.read(*cell, stamp, access.order, race);
-    }
-  }
+    const Event& event = history_.event_of(earlier);
+    const bool may_repeat = was_write && event.time != Event::kInFlight;
+    if (may_repeat && access.repeats_write(lane, access.warp.block->shared + address, history_.current(lane), earlier))
+      return;
+    Finding* finding = add_race(findings_, access, lane, "shared", address, event, History::thread_of(earlier));
+    if (finding) finding->region = region_;
+  };
+  history_.enter(*cells_, touched, access.order, race);
 }
 
 void SharedCheck::check(const WarpAccess& access, const Access& addresses, LaneMask unwritten_source) {
-  const LaneMask lanes = addresses.lanes ? lanes_in_bounds(access, addresses) : 0;
+  if (!addresses.lanes) return;
+  const bool reads_flag = synchronise(access, addresses);
+  const LaneMask lanes = lanes_in_bounds(access, addresses);
   if (!lanes) return;
   const Action action = access.role.action;
-  const bool reads_flag = synchronise(access, addresses, lanes);
   if (action == Action::Load || action == Action::Atomic) check_written(access, addresses, lanes);
   if (action != Action::Load) mark_written(access, addresses, lanes, unwritten_source);
-  if (reads_flag || !kernel_.shared_cell_shift) return;
-  action == Action::Load ? check_races<false>(access, addresses, lanes) : check_races<true>(access, addresses, lanes);
+  if (!reads_flag && cells_) check_races(access, addresses, lanes);
 }
 
 void SharedCheck::use_mbarrier(const WarpAccess& access, const Access& addresses) {
   const u32 warp = access.warp.index;
   const Action action = access.role.action;
   const LaneMask lanes = distinct_readers(addresses, lanes_in_bounds(access, addresses));
-  if (action == Action::MbarrierInit) return mark_written(access, addresses, lanes, 0);
+  if (action == Action::MbarrierInit && lanes) return mark_written(access, addresses, lanes, 0);
   if (action == Action::MbarrierArriveAfterCopies) {
     commit_copies(warp);
     await_copies(warp, 0, access.order.now());

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "check/backlog.h"
 #include "check/warp_access.h"
 
 namespace warpgrind::check {
@@ -37,22 +38,25 @@ class SharedCheck {
 
   LaneMask lanes_in_bounds(const WarpAccess& access, const isa::Access& addresses);
   bool is_defined(u32 address, u32 bytes) const;
+  bool is_all_defined(const Footprint& touched) const;
+  void define(Footprint touched);
   void check_written(const WarpAccess& access, const isa::Access& addresses, LaneMask lanes);
   void mark_written(const WarpAccess& access, const isa::Access& addresses, LaneMask lanes, LaneMask unwritten_source);
-  bool synchronise(const WarpAccess& access, const isa::Access& addresses, LaneMask lanes);
-  Stamp add_event(const WarpAccess& access);
-  template <bool kWrites>
+  bool synchronise(const WarpAccess& access, const isa::Access& addresses);
+  void forget_accesses();
+  void add_event(const WarpAccess& access);
   void check_races(const WarpAccess& access, const isa::Access& addresses, LaneMask lanes);
 
   const exec::Launch& launch_;
   const KernelRoles& kernel_;
   LaunchFindings& findings_;
   const Region region_;
-  std::vector<State> states_;  // by byte
-  std::vector<u32> origins_;   // by word: of an undefined copy
-  u32 defined_until_ = 0;      // every byte of the region before this one is defined
-  std::vector<Cell> cells_;
+  std::vector<State> states_;   // by byte
+  std::vector<u32> origins_;    // by word: of an undefined copy
+  u32 defined_until_ = 0;       // every byte of the region before this one is defined
+  std::optional<Cells> cells_;  // unless the kernel never writes shared memory
   History history_;
+  Backlog backlog_;
   std::vector<Copies> copies_;  // by warp
 };
 

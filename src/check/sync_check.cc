@@ -5,6 +5,8 @@
 #include <span>
 #include <utility>
 
+#include "isa/simd.h"
+
 namespace warpgrind::check {
 namespace {
 
@@ -116,8 +118,8 @@ void SyncCheck::sync_call(const isa::Warp& warp, const Instruction& in, LaneMask
     absent |= LaneMask{own.exits[lane] > in.index} << lane;
   }
   if (absent) report_absent_lanes(Site::of(warp, in, first_lane(lanes)), mask, absent);
-  for (u32 lane = 0; lane < isa::kWarpSize; ++lane) unnamed |= ~masks[lane] & lanes & isa::lane_bit(lane);
-  if (!unnamed) return;
+  for (u32 lane = 0; lane < isa::kWarpSize; ++lane) unnamed |= ~masks[lane] & isa::kLaneBits[lane];
+  if (!(unnamed &= lanes)) return;
   const u32 lane = first_lane(unnamed);
   if (Finding* finding = findings_.add(Kind::SyncMask, Site::of(warp, in, lane), std::popcount(unnamed))) {
     finding->summary =

@@ -4,7 +4,26 @@
 
 #include <cstring>
 
+#include "isa/simd.h"
+
 namespace warpgrind::check {
+namespace {
+
+struct Within {
+  template <class Simd>
+  static LaneMask run(const isa::Access& access, u32 high, u32 lowest, u32 span) {
+    return isa::lanes_where<Simd>(
+        [&](u32 lane) { return (access.high[lane] == high) & (access.low[lane] - lowest <= span); });
+  }
+};
+
+}  // namespace
+
+LaneMask lanes_within(const isa::Access& access, LaneMask lanes, u32 high, u32 lowest, u32 span) {
+  static const auto within =
+      isa::compiled_for<Within, LaneMask, const isa::Access&, u32, u32, u32>(isa::host_simd_target());
+  return lanes & within(access, high, lowest, span);
+}
 
 bool WarpAccess::repeats_write(u32 lane, const std::byte* memory, Stamp stamp, Stamp earlier) const {
   if (in.memory.op != isa::MemoryOp::Store) return false;

@@ -23,7 +23,7 @@ struct WarpAccess {
   Site site(u32 lane) const { return Site::of(warp, in, lane); }
   bool returns_value() const { return in.writes[0].count != 0; }
   bool is_strong() const { return role.strong || role.spins || role.guesses || follows_fence; }
-  Event event() const { return {order.now(), order.block(), in.index, is_strong()}; }
+  Event event(bool writes) const { return {order.now(), order.block(), in.index, is_strong(), writes}; }
 
   // Whether a lane's store puts there what `earlier` did, as when every thread sets `found = 1`.
   bool repeats_write(u32 lane, const std::byte* memory, Stamp stamp, Stamp earlier) const;
@@ -34,6 +34,10 @@ inline LaneMask distinct_readers(const isa::Access& access, LaneMask lanes) {
   if (access.shape != isa::Access::Shape::Broadcast || !lanes) return lanes;
   return isa::lane_bit(isa::first_lane(lanes)) | isa::lane_bit(isa::last_lane(lanes));
 }
+
+// Those of a scattered access's `lanes` whose address has the upper half `high`, and a lower one at most `span` above
+// `lowest`.
+LaneMask lanes_within(const isa::Access& access, LaneMask lanes, u32 high, u32 lowest, u32 span);
 
 // Counts a race. The first time it returns the finding, which lacks only its region.
 Finding* add_race(LaunchFindings& findings, const WarpAccess& access, u32 lane, const char* space, u64 address,

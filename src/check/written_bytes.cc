@@ -6,7 +6,6 @@
 namespace warpgrind::check {
 namespace {
 
-using u64 = std::uint64_t;
 constexpr u64 kBits = 64;
 
 // Calls visit(word, bits) until it returns true.
@@ -25,14 +24,44 @@ bool find_word(u64 offset, u64 count, Visit visit) {
 void WrittenBytes::mark(u64 offset, u64 count) {
   if (count == bytes_) unwritten_ = 0;
   if (!all()) {
-    if (!bits_) bits_.emplace(bytes_ / kBits + 1);
+    if (!bits_) bits_.emplace(bytes_ / kBits + 2);
     find_word(offset, count, [&](u64 word, u64 bits) {
-      unwritten_ -= std::popcount(bits & ~(*bits_)[word]);
+      const u64 fresh = bits & ~(*bits_)[word];
+      unwritten_ -= fresh == ~u64{0} ? kBits : std::popcount(fresh);
       (*bits_)[word] |= bits;
       return false;
     });
   }
   if (all()) bits_.reset();
+}
+
+void WrittenBytes::mark(const Footprint& touched) {
+  if (all()) return;
+  if (touched.is_one_stretch()) return mark(touched.first_offset(), touched.total_bytes());
+  const u64 bits = (u64{1} << touched.bytes) - 1;
+  for (const u32 lane : isa::each_lane(touched.lanes)) {
+    const u64 offset = touched.offset(lane), shifted = bits << offset % kBits;
+    const bool is_simple = bits_ && offset % kBits + touched.bytes <= kBits && unwritten_ > touched.bytes;
+    if (is_simple && ((*bits_)[offset / kBits] & shifted) == 0) {
+      (*bits_)[offset / kBits] |= shifted;
+      unwritten_ -= touched.bytes;
+    } else if (!is_simple || (~(*bits_)[offset / kBits] & shifted) != 0) {
+      mark(offset, touched.bytes);
+    }
+  }
+}
+
+bool WrittenBytes::all(const Footprint& touched) const {
+  if (!bits_) return all();
+  if (touched.is_one_stretch()) {
+    const auto has_gap = [&](u64 word, u64 bits) { return (~(*bits_)[word] & bits) != 0; };
+    return !find_word(touched.first_offset(), touched.total_bytes(), has_gap);
+  }
+  u64 common = (u64{1} << touched.bytes) - 1;
+  for (const u32 lane : isa::each_lane(touched.distinct_readers().lanes)) {
+    common &= (*bits_)[touched.offset(lane) / kBits] >> touched.offset(lane) % kBits;
+  }
+  return common == (u64{1} << touched.bytes) - 1;
 }
 
 bool WrittenBytes::any(u64 offset, u64 count) const {
