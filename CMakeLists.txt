@@ -3,6 +3,7 @@ project(warpgrind VERSION 0.1.0 LANGUAGES CXX)
 
 option(WARPGRIND_TESTS "Build the tests" ON)
 option(WARPGRIND_WERROR "Treat warnings in src/ as errors" OFF)
+set(WARPGRIND_SANITIZE "" CACHE STRING "Instrument all code: address (with undefined behaviour) or thread")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -18,6 +19,9 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/warpgrind)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 include(cmake/layers.cmake)
+if(WARPGRIND_SANITIZE)
+  include(cmake/sanitize.cmake)
+endif()
 
 # Each layer may use only those before it.
 foreach(layer base gpu binary isa exec count timing check metrics report profile cuda cli)

@@ -27,6 +27,7 @@ docs: all
 
 bench: all
 	PYTHONPATH=tools python3 bench/speed/run.py
+	PYTHONPATH=tools python3 bench/speed/check.py
 
 install: all
 	cmake --install build --prefix "$(PREFIX)" --strip
@@ -51,14 +52,15 @@ accuracy: all
 	@tools/setup.sh test
 	$(VENV)/python tools/accuracy.py
 
-# The unit tests, under SANITIZE=address,undefined or SANITIZE=thread.
-SANITIZE ?= address,undefined
+# The tests under SANITIZE=address, which includes undefined behaviour, or SANITIZE=thread.
+SANITIZE ?= address
 sanitize:
 	@tools/setup.sh build
 	@tools/setup.sh test
-	cmake -S . -B build/sanitize -G Ninja $(FAST_TOOLS) -DCMAKE_CXX_FLAGS="-g1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all"
-	cmake --build build/sanitize -j $(JOBS)
-	ctest --test-dir build/sanitize -j $(JOBS) --output-on-failure
+	cmake -S . -B build/$(SANITIZE) -G Ninja $(FAST_TOOLS) -DWARPGRIND_SANITIZE=$(SANITIZE)
+	cmake --build build/$(SANITIZE) -j $(JOBS)
+	tools/sanitized.sh $(SANITIZE) ctest --test-dir build/$(SANITIZE) -j $(JOBS) --output-on-failure
+	tools/sanitized.sh $(SANITIZE) $(VENV)/pytest -q -n $(JOBS) --dist worksteal -m "not unsanitized"
 
 lint: configure
 	@tools/setup.sh lint

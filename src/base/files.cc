@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -30,12 +31,17 @@ Descriptor::~Descriptor() {
 }
 
 std::string Descriptor::read_all(std::string_view name, std::size_t max_bytes) const {
+  const auto refuse_beyond_limit = [&](std::size_t bytes) {
+    if (bytes > max_bytes) throw Error(fmt::format("{} is over the limit of {} bytes", name, max_bytes));
+  };
+  if (struct stat status{}; fstat(number_, &status) == 0 && S_ISREG(status.st_mode))
+    refuse_beyond_limit(status.st_size);
   std::string contents;
   char buffer[1 << 14];
   while (const ssize_t count = TEMP_FAILURE_RETRY(read(number_, buffer, sizeof buffer))) {
     if (count < 0) fail("read", name);
     contents.append(buffer, count);
-    if (contents.size() > max_bytes) throw Error(fmt::format("{} is over the limit of {} bytes", name, max_bytes));
+    refuse_beyond_limit(contents.size());  // a pipe has no size
   }
   return contents;
 }
@@ -108,8 +114,13 @@ MappedFile::~MappedFile() {
 TemporaryFolder::TemporaryFolder() {
   const char* session = std::getenv(kSessionVariable);
   const char* chosen = session ? session : std::getenv("TMPDIR");
-  const std::string parent = chosen && *chosen ? chosen : "/tmp";
-  path_ = fs::absolute(parent) / "warpgrind-XXXXXX";
+  std::string parent = fs::absolute(chosen && *chosen ? chosen : "/tmp");
+  // nvcc may work in it, and then writes its name into PTX, whose strings cannot hold these.
+  const auto is_awkward = [](unsigned char letter) {
+    return letter < ' ' || letter > '~' || letter == '"' || letter == '\\';
+  };
+  if (std::ranges::any_of(parent, is_awkward)) parent = "/tmp";
+  path_ = fs::path(parent) / "warpgrind-XXXXXX";
   if (!mkdtemp(path_.data())) fail("create a temporary folder in", parent);
 }
 

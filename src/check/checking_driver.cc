@@ -6,6 +6,7 @@
 
 #include "base/rounding.h"
 #include "check/fault_finding.h"
+#include "check/mbarrier_waits.h"
 #include "check/private_check.h"
 #include "check/shared_check.h"
 #include "check/sync_check.h"
@@ -40,6 +41,7 @@ struct BlockChecks {
   BlockOrder order;
   SharedCheck shared;
   SyncCheck sync;
+  MbarrierWaits waits;
   std::vector<UndefinedValues> undefined;  // by warp
 };
 
@@ -54,6 +56,7 @@ class StepChecker {
     block.order.start((u64{state.index.z} * grid.y + state.index.y) * grid.x + state.index.x);
     block.shared.start();
     block.sync.start();
+    block.waits.progress();
     for (UndefinedValues& values : block.undefined) values.clear();
     state_ = nullptr;
   }
@@ -88,7 +91,8 @@ class StepChecker {
     const bool writes =
         in.memory.space != Space::Local && (role.action == Action::Store || role.action == Action::Atomic);
     const bool follows_fence = writes && block_->order.take_fresh_fence(warp_->index);
-    return {*warp_, in, role, block_->order, *undefined_, follows_fence};
+    const Instruction* caller = all_.findings.caller_of(warp_->index * isa::kWarpSize + isa::first_lane(warp_->active));
+    return {*warp_, in, role, block_->order, *undefined_, caller, follows_fence};
   }
 
   void check_memory(const Instruction& in, const Role& role, const isa::Effects& effects) {
@@ -139,6 +143,7 @@ class StepChecker {
     if (!lanes) return;
     const bool is_matrix = role.action == Action::Matrix || in.memory.op == isa::MemoryOp::MatrixLoad ||
                            in.memory.op == isa::MemoryOp::MatrixStore;
+    if (role.action == Action::Call) all_.findings.note_call(*warp_, in, lanes);
     if (role.action == Action::BlockBarrier) return block_->sync.barrier(*warp_, in, lanes);
     if (role.sync_call || role.action == Action::WarpSync || is_matrix) sync_call(in, role, lanes);
     if (role.action == Action::Shuffle) shuffle(in, lanes);
@@ -150,8 +155,20 @@ class StepChecker {
     }
   }
 
+  void watch_waits(const Instruction& in, const Role& role, const isa::Effects& effects) {
+    const bool loads_shared = role.action == Action::Load && in.memory.space == Space::Shared;
+    if (role.action == Action::MbarrierWait || (loads_shared && block_->shared.is_phase_word(effects.shared))) {
+      block_->waits.poll(all_.launch.kernel(), *warp_, in, effects.shared.lanes);
+    } else if (in.flow == Flow::Barrier || in.flow == Flow::Exit ||
+               (in.memory.space != Space::None && in.memory.space != Space::Local &&
+                in.memory.space != Space::Constant)) {
+      block_->waits.progress();
+    }
+  }
+
   [[gnu::noinline]] void after(const Instruction& in, const Role& role, const isa::Effects& effects) {
     const u32 warp = warp_->index;
+    watch_waits(in, role, effects);
     switch (role.action) {
       case Action::Store:
         if (in.memory.op == isa::MemoryOp::Store) return;

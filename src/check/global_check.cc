@@ -145,7 +145,7 @@ void GlobalCheck::synchronise(const WarpAccess& access, const Access& addresses)
   const LaneMask lanes = distinct_readers(addresses, addresses.lanes);
   BlockOrder& order = access.order;
   if (access.returns_value()) {
-    order.observe(warp);
+    order.observe(warp, true);
     for (const u32 lane : each_lane(order.has_global_flags() ? lanes : 0))
       order.acquire_global(warp, addresses.address(lane));
   }

@@ -107,7 +107,7 @@ class History {
         note_write(cells, cell, stamp);
       }
     }
-    cells.note_access(current_, writes, events_.back().strong);
+    cells.note_access(current_, writes, events_.back().strong && !events_.back().within_block);
   }
 
   static void note_read(const Cells& cells, u64 cell, Stamp stamp, Past past) {
@@ -128,7 +128,7 @@ class History {
   bool conflicts(Stamp earlier, Stamp stamp, const BlockOrder& order) {
     if (earlier < past_.floor || earlier == stamp || past_.holds(earlier, stamp)) return false;
     const Event& event = event_of(earlier);
-    return !(event.strong && events_.back().strong) && !order.follows(event, thread_of(earlier), thread_of(stamp));
+    return !event.coexists_with(events_.back()) && !order.follows(event, thread_of(earlier), thread_of(stamp));
   }
 
   // Atomics do not race with each other, so the plain write before them must outlast them. It takes a reader's place.

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "binary/disassemble.h"
+
 namespace warpgrind::check {
 namespace {
 
@@ -12,6 +14,7 @@ std::string action_of(const isa::Instruction& in, std::string_view opcode) {
   using enum isa::MemoryOp;
   const isa::MemoryUse& use = in.memory;
   if (use.space == isa::Space::None) return std::string(opcode);
+  if (opcode == "SYNCS" || opcode == "ARRIVES") return "use of a cuda::barrier";
   const char* verb = use.space == isa::Space::GlobalToShared    ? "asynchronous copy"
                      : use.op == Load || use.op == MatrixLoad   ? "read"
                      : use.op == Store || use.op == MatrixStore ? "write"
@@ -19,7 +22,18 @@ std::string action_of(const isa::Instruction& in, std::string_view opcode) {
   return fmt::format("{}-byte {}", use.bytes, verb);
 }
 
+bool has_users_line(const exec::Kernel& kernel, const isa::Instruction& in) {
+  const binary::SourceLocation source = kernel.program.line(in).source;
+  return source.line != 0 && source.file < kernel.source_files.size() &&
+         !binary::is_system_header(kernel.source_files[source.file]);
+}
+
 }  // namespace
+
+void LaunchFindings::note_call(const isa::Warp& warp, const isa::Instruction& call, LaneMask lanes) {
+  if (!has_users_line(launch_.kernel(), call)) return;
+  for (const u32 lane : isa::each_lane(lanes)) callers_[warp.index * isa::kWarpSize + lane] = &call;
+}
 
 Finding* LaunchFindings::count(Entry*& entry, Kind kind, const Site& site, u32 threads, u32 other, bool confirmed) {
   if (entry) {
@@ -55,16 +69,18 @@ bool LaunchFindings::has_any_at(const isa::Instruction& in) const {
 Place LaunchFindings::place_of(const Site& site) const {
   const exec::Kernel& kernel = launch_.kernel();
   const isa::Instruction& in = *site.instruction;
-  const binary::SassLine& line = kernel.program.line(in);
-  const bool has_line = line.source.line != 0 && line.source.file < kernel.source_files.size();
+  const isa::Instruction* caller = site.caller ? site.caller : caller_of(site.thread);
+  const binary::SourceLocation source =
+      kernel.program.line(caller && !has_users_line(kernel, in) ? *caller : in).source;
+  const bool has_line = source.line != 0 && source.file < kernel.source_files.size();
   return {.action = action_of(in, kernel.program.kinds[in.kind].opcode),
           .kernel = kernel.info.signature,
           .block = site.block,
           .thread = launch_.config().block.unflatten(site.thread),
           .offset = kernel.program.offset(in),
-          .sass = line.text,
-          .file = has_line ? kernel.source_files[line.source.file] : "",
-          .line = has_line ? line.source.line : 0};
+          .sass = kernel.program.line(in).text,
+          .file = has_line ? kernel.source_files[source.file] : "",
+          .line = has_line ? source.line : 0};
 }
 
 // A read that came before its write, for want of a barrier, is one mistake and not two.

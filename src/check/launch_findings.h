@@ -20,6 +20,7 @@ struct Site {
   const isa::Instruction* instruction;
   Dim3 block;
   u32 thread;
+  const isa::Instruction* caller = nullptr;  // for a past event; otherwise the findings know it
 
   static Site of(const isa::Warp& warp, const isa::Instruction& in, u32 lane) {
     return {&in, warp.block->index, warp.index * isa::kWarpSize + lane};
@@ -28,7 +29,7 @@ struct Site {
 
 class LaunchFindings {
  public:
-  explicit LaunchFindings(const exec::Launch& launch) : launch_(launch) {}
+  explicit LaunchFindings(const exec::Launch& launch) : launch_(launch), callers_(launch.config().block.count()) {}
 
   // Counts `threads` more. The first time for these instructions it returns the finding, which has its kind and place,
   // for the caller to describe; later it returns null.
@@ -37,6 +38,10 @@ class LaunchFindings {
   // kernel used it.
   Finding* suspect(Kind kind, const Site& site, u32 threads = 1);
   void confirm(u32 instruction);
+
+  // In a -G build atomics and shuffles are functions. A finding in one gets the line of the user's latest call.
+  void note_call(const isa::Warp& warp, const isa::Instruction& call, LaneMask lanes);
+  const isa::Instruction* caller_of(u32 thread) const { return callers_[thread]; }
 
   bool has(Kind kind) const;
   bool has_any_at(const isa::Instruction& in) const;
@@ -55,6 +60,7 @@ class LaunchFindings {
   Finding* count(Entry*& entry, Kind kind, const Site& site, u32 threads, u32 other, bool confirmed);
 
   const exec::Launch& launch_;
+  std::vector<const isa::Instruction*> callers_;  // by thread, in whichever block
   std::deque<Entry> entries_;
   std::map<std::tuple<Kind, u32, u32>, Entry*> certain_;
   std::map<u32, Entry*> suspected_;

@@ -13,8 +13,7 @@ void BlockOrder::start(u64 block) {
   published_in_block_.fill(floor_);
   published_beyond_.fill(floor_);
   for (Warp& warp : warps_) {
-    warp.knows.horizon = warp.knows.observed = 0;
-    warp.at_fence.horizon = warp.at_fence.observed = 0;
+    for (Knowledge* each : {&warp.knows, &warp.at_fence}) each->horizon = each->observed = each->observed_beyond = 0;
     warp.has_fenced = warp.fresh_fence = false;
   }
 }
@@ -26,6 +25,7 @@ void BlockOrder::join(Knowledge& into, const Knowledge& from) const {
   }
   into.horizon = std::max(into.horizon, from.horizon);
   into.observed = std::max(into.observed, from.observed);
+  into.observed_beyond = std::max(into.observed_beyond, from.observed_beyond);
 }
 
 void BlockOrder::join_present(Knowledge& into, u32 warp) {

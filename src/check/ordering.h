@@ -14,7 +14,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "isa/lanes.h"
+#include "isa/instruction.h"
 
 namespace warpgrind::check {
 
@@ -31,9 +31,15 @@ struct Event {
 
   Time time = 0;
   u64 block = 0;
+  const isa::Instruction* caller = nullptr;
   u32 instruction = 0;
   bool strong = false;  // atomic or volatile: it cannot race with another of its sort
   bool writes = false;
+  bool within_block = false;  // it is strong only for its own block
+
+  bool coexists_with(const Event& other) const {
+    return strong && other.strong && (block == other.block || !(within_block || other.within_block));
+  }
 };
 
 // What all blocks share.
@@ -66,12 +72,14 @@ class BlockOrder {
     const u32 warp = earlier_thread / isa::kWarpSize;
     if (event.block == block_) {
       if (earlier_thread == thread || event.time < floor_ || event.time < own.knows.done[warp]) return true;
+      if (event.strong && event.time < own.knows.observed) return true;
       if (warp == thread / isa::kWarpSize &&
           event.time < own.lane_clock(thread % isa::kWarpSize, earlier_thread % isa::kWarpSize)) {
         return true;
       }
     }
-    if (event.time < own.knows.observed && (event.strong || is_signalled_read(event))) return true;
+    if (event.time < own.knows.observed_beyond && ((event.strong && !event.within_block) || is_signalled_read(event)))
+      return true;
     return event.time < own.knows.horizon && was_released(event, warp, own.knows.horizon);
   }
 
@@ -86,7 +94,10 @@ class BlockOrder {
   bool take_fresh_fence(u32 warp);
   bool has_fenced(u32 warp) const { return warps_[warp].has_fenced; }
   // A strong read.
-  void observe(u32 warp) { warps_[warp].knows.observed = ++launch_.now; }
+  void observe(u32 warp, bool in_global_memory) {
+    warps_[warp].knows.observed = ++launch_.now;
+    if (in_global_memory) warps_[warp].knows.observed_beyond = launch_.now;
+  }
 
   // A strong write to global memory.
   void signal() { launch_.signals[block_] = ++launch_.now; }
@@ -108,10 +119,11 @@ class BlockOrder {
   using Clock = std::array<Time, isa::kWarpSize>;
 
   struct Knowledge {
-    Clock done{};       // by warp
-    Clock fenced{};     // by warp: what a fence of device scope has made visible to other blocks
-    Time horizon = 0;   // the latest release that was read in global memory
-    Time observed = 0;  // the latest strong read, which follows the strong accesses before it
+    Clock done{};              // by warp
+    Clock fenced{};            // by warp: what a fence of device scope has made visible to other blocks
+    Time horizon = 0;          // the latest release that was read in global memory
+    Time observed = 0;         // the latest strong read, which follows the strong accesses before it
+    Time observed_beyond = 0;  // the latest in global memory, which follows those of other blocks too
   };
   struct LaneGroup {
     LaneMask lanes;

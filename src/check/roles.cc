@@ -1,7 +1,11 @@
 #include "check/roles.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <span>
+
+#include "exec/driver_constants.h"
 
 namespace warpgrind::check {
 namespace {
@@ -13,6 +17,7 @@ using isa::Space;
 using isa::u32;
 
 constexpr u32 kNearby = 32;  // instructions
+constexpr u32 kUnoptimisedGrowth = 5;
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
@@ -35,9 +40,11 @@ Action memory_action(const Instruction& in) {
 Action action_of(const Instruction& in, std::string_view opcode, std::string_view text) {
   if (opcode == "ARRIVES") return Action::MbarrierArriveAfterCopies;
   if (contains(text, ".ARRIVE")) return Action::MbarrierArrive;
-  if (opcode == "SYNCS") return contains(text, ".PHASECHK") ? Action::MbarrierWait : Action::MbarrierInit;
+  if (opcode == "SYNCS" && contains(text, ".PHASECHK")) return Action::MbarrierWait;
+  if (opcode == "SYNCS") return contains(text, ".EXCH") ? Action::MbarrierInit : Action::Other;
   if (opcode == "LDGDEPBAR") return Action::CommitCopies;
   if (contains(text, "DEPBAR.LE SB0")) return Action::AwaitCopies;
+  if (opcode == "CALL") return Action::Call;
   if (opcode == "BAR") return Action::BlockBarrier;
   if (opcode == "WARPSYNC") return Action::WarpSync;
   if (opcode == "SHFL") return Action::Shuffle;
@@ -72,10 +79,12 @@ void mark_loop(std::span<const Instruction> body, std::vector<Role>& roles) {
 }
 
 void mark_guesses(std::span<const Instruction> code, const Instruction& atomic, std::vector<Role>& roles) {
-  for (u32 index = atomic.index; index-- > 0 && atomic.index - index <= kNearby;) {
+  const bool is_call = roles[atomic.index].action == Action::Call;
+  const u32 reach = is_call ? kUnoptimisedGrowth * kNearby : kNearby;
+  for (u32 index = atomic.index; index-- > 0 && atomic.index - index <= reach;) {
     const Instruction& in = code[index];
     if (in.flow == Flow::Barrier) return;
-    const bool same_space = may_reach(in, atomic.memory.space) || atomic.memory.space == Space::Generic;
+    const bool same_space = may_reach(in, atomic.memory.space) || atomic.memory.space == Space::Generic || is_call;
     roles[index].guesses |= roles[index].action == Action::Load && same_space;
   }
 }
@@ -92,6 +101,11 @@ u32 first_function(const isa::Program& program) {
   return after_exit;
 }
 
+bool is_in_namespace(std::string_view signature, std::string_view name) {
+  if (signature.starts_with("void ")) signature.remove_prefix(signature.find(' ') + 1);
+  return signature.starts_with(name) && signature.substr(name.size()).starts_with("::");
+}
+
 void narrow(std::optional<u32>& shift, u32 bytes) { shift = std::min<u32>(shift.value_or(4), std::countr_zero(bytes)); }
 
 }  // namespace
@@ -99,6 +113,8 @@ void narrow(std::optional<u32>& shift, u32 bytes) { shift = std::min<u32>(shift.
 KernelRoles::KernelRoles(const exec::Kernel& kernel) : roles(kernel.program.instructions.size()) {
   const isa::Program& program = kernel.program;
   const std::span<const Instruction> code = program.instructions;
+  is_from_library = is_in_namespace(kernel.info.signature, "cub") || is_in_namespace(kernel.info.signature, "thrust");
+  const std::string scratch = fmt::format("c[0x0][{:#x}]", exec::kAmpereScratchOffset);
   const u32 functions = first_function(program);
   for (const Instruction& in : code) {
     if (program.refusal(in)) continue;
@@ -106,6 +122,10 @@ KernelRoles::KernelRoles(const exec::Kernel& kernel) : roles(kernel.program.inst
     const std::string_view text = program.line(in).text;
     role.action = action_of(in, program.kinds[in.kind].opcode, text);
     role.strong = role.action == Action::Atomic || contains(text, ".STRONG") || contains(text, ".MMIO");
+    role.within_block =
+        role.action == Action::Atomic && (contains(text, ".STRONG.SM") || contains(text, ".STRONG.CTA"));
+    role.strong |= role.action == Action::MbarrierArrive || role.action == Action::MbarrierArriveAfterCopies;
+    names_scratch |= program.arch / 10 == 8 && contains(text, scratch);
     role.exchanges = contains(text, ".EXCH");
     role.repeats = in.index >= functions;
     const auto call = kernel.sync_calls.find(program.address(in));
@@ -116,14 +136,16 @@ KernelRoles::KernelRoles(const exec::Kernel& kernel) : roles(kernel.program.inst
 
     const bool writes = role.action == Action::Store || role.action == Action::Atomic;
     if (writes && may_reach(in, Space::Global)) narrow(global_cell_shift, in.memory.bytes);
-    if ((writes && may_reach(in, Space::Shared)) || role.action == Action::AsyncCopy) {
+    if ((writes && may_reach(in, Space::Shared)) || role.action == Action::AsyncCopy ||
+        role.action == Action::MbarrierInit) {
       narrow(shared_cell_shift, in.memory.bytes);
     }
-    has_async_copies |= role.action == Action::AsyncCopy;
   }
   for (const Instruction& in : code) {
     if (in.flow == Flow::Branch && in.offset < 0) mark_loop(code.subspan(in.index + in.offset, 1 - in.offset), roles);
-    if (roles[in.index].action == Action::Atomic) mark_guesses(code, in, roles);
+    // With -G an atomic is a call, of atomicCAS or __iAtomicCAS for one.
+    const bool calls_atomic = roles[in.index].action == Action::Call && contains(program.line(in).text, "tomic");
+    if (roles[in.index].action == Action::Atomic || calls_atomic) mark_guesses(code, in, roles);
   }
 }
 

@@ -22,6 +22,7 @@ enum class Action : isa::u8 {
   MbarrierArriveAfterCopies,
   MbarrierWait,
   Fence,
+  Call,
   BlockBarrier,
   WarpSync,
   Shuffle,
@@ -33,22 +34,25 @@ enum class Action : isa::u8 {
 
 struct Role {
   Action action = Action::Other;
-  bool is_quiet = true;    // it matters only to values that nothing wrote
-  bool strong = false;     // an atomic, or a volatile access in global memory
-  bool spins = false;      // a load that a loop repeats at one address, which only a volatile one survives as
-  bool guesses = false;    // a load just before an atomic, as at the start of a compare-and-swap loop
-  bool exchanges = false;  // an atomic that does not depend on the old value
-  bool repeats = false;    // a thread may execute it more than once
+  bool is_quiet = true;       // it matters only to values that nothing wrote
+  bool strong = false;        // an atomic, or a volatile access in global memory
+  bool within_block = false;  // an atomic of block scope
+  bool spins = false;         // a load that a loop repeats at one address, which only a volatile one survives as
+  bool guesses = false;       // a load just before an atomic, as at the start of a compare-and-swap loop
+  bool exchanges = false;     // an atomic that does not depend on the old value
+  bool repeats = false;       // a thread may execute it more than once
   std::optional<binary::SyncCall> sync_call;
 };
 
 struct KernelRoles {
   explicit KernelRoles(const exec::Kernel& kernel);
 
-  std::vector<Role> roles;  // by instruction
+  std::vector<Role> roles;     // by instruction
+  bool names_scratch = false;  // on sm_8x: it asks where the driver's part of shared memory is
+  // CUB's and Thrust's kernels branch on what lies past a tile's end, and send unwanted items to one place.
+  bool is_from_library = false;
   // The log2 of the narrowest write; nothing if there is none.
   std::optional<isa::u32> global_cell_shift, shared_cell_shift;
-  bool has_async_copies = false;
 };
 
 }  // namespace warpgrind::check

@@ -62,6 +62,7 @@ void SharedCheck::start() {
   std::ranges::fill(states_, kUnwritten);
   defined_until_ = region_.address;
   for (Copies& copies : copies_) copies.in_flight.clear();
+  phase_words_.clear();
   history_.settle(history_.next());
   backlog_.restart();
 }
@@ -97,6 +98,13 @@ void SharedCheck::report_bad_address(LaunchFindings& findings, const exec::Launc
       "launch's third argument gives too few bytes for an extern one";
 }
 
+// Cooperative groups keep their scratch space at the start of the driver's part.
+bool SharedCheck::is_scratch(u64 address) const {
+  const u32 reserved = exec::reserved_shared_bytes(launch_.kernel().info.arch);
+  if (kernel_.names_scratch) return address - (launch_.state().shared_bytes - reserved) < reserved / 2;
+  return address < region_.address / 2;
+}
+
 LaneMask SharedCheck::lanes_in_bounds(const WarpAccess& access, const Access& addresses) {
   // The compiler widens loads of an array's last elements, so only their first byte need be inside.
   const u32 bytes = access.role.action == Action::Load ? 1 : addresses.bytes;
@@ -114,8 +122,7 @@ LaneMask SharedCheck::lanes_in_bounds(const WarpAccess& access, const Access& ad
   for (const u32 lane : each_lane(lanes)) {
     if (fits(lane)) continue;
     lanes &= ~lane_bit(lane);
-    // Cooperative groups keep their scratch space at the start of the driver's part.
-    if (addresses.address(lane) < region_.address / 2) continue;
+    if (is_scratch(addresses.address(lane))) continue;
     report_bad_address(findings_, launch_, access.site(lane), addresses.address(lane));
   }
   return lanes;
@@ -175,7 +182,7 @@ void SharedCheck::check_written(const WarpAccess& access, const Access& addresse
       const u32 address = addresses.address(lane) + word * sizeof(u32);
       if (is_defined(address, access.word_bytes())) continue;
       if (states_[address] == kUnwritten) {
-        unwritten.lanes |= lane_bit(lane);
+        if (!kernel_.is_from_library) unwritten.lanes |= lane_bit(lane);
       } else {
         copied = copied | Undefined{lane_bit(lane), origins_[address / sizeof(u32)]};
       }
@@ -222,7 +229,7 @@ bool SharedCheck::synchronise(const WarpAccess& access, const Access& addresses)
   const u32 warp = access.warp.index;
   const bool is_atomic = access.role.action == Action::Atomic;
   const bool releases = (is_atomic && order.has_fenced(warp)) || access.follows_fence;
-  if (access.role.spins || (is_atomic && access.returns_value())) order.observe(warp);
+  if (access.role.spins || (is_atomic && access.returns_value())) order.observe(warp, false);
   if (!releases && !order.has_shared_flags()) return access.role.spins;
   bool reads_flag = access.role.spins;
   for (const u32 lane : each_lane(distinct_readers(addresses, addresses.lanes))) {
@@ -233,9 +240,10 @@ bool SharedCheck::synchronise(const WarpAccess& access, const Access& addresses)
   return reads_flag && access.role.action == Action::Load;
 }
 
-void SharedCheck::add_event(const WarpAccess& access) {
+void SharedCheck::add_event(const WarpAccess& access, bool writes) {
   if (history_.room() == 0) forget_accesses();
-  Event event = access.event(access.role.action != Action::Load);
+  Event event = access.event(writes);
+  event.within_block = false;  // which makes no difference here
   if (access.role.action == Action::AsyncCopy) {
     history_.distrust_own_stamps();
     event.time = Event::kInFlight;
@@ -245,13 +253,14 @@ void SharedCheck::add_event(const WarpAccess& access) {
   history_.add(event, access.order, access.warp.index);
 }
 
-void SharedCheck::check_races(const WarpAccess& access, const Access& addresses, LaneMask lanes) {
-  add_event(access);
+void SharedCheck::check_races(const WarpAccess& access, const Access& addresses, LaneMask lanes, bool writes) {
+  add_event(access, writes);
   const Footprint touched(addresses, lanes, 0);
   if (backlog_.take(touched, history_, *cells_)) return;
   const auto race = [&](u32 lane, Stamp earlier, bool was_write) __attribute__((noinline)) {
     const u32 address = addresses.address(lane);
     const Event& event = history_.event_of(earlier);
+    if (kernel_.is_from_library && earlier >= history_.current(0)) return;
     const bool may_repeat = was_write && event.time != Event::kInFlight;
     if (may_repeat && access.repeats_write(lane, access.warp.block->shared + address, history_.current(lane), earlier))
       return;
@@ -269,14 +278,17 @@ void SharedCheck::check(const WarpAccess& access, const Access& addresses, LaneM
   const Action action = access.role.action;
   if (action == Action::Load || action == Action::Atomic) check_written(access, addresses, lanes);
   if (action != Action::Load) mark_written(access, addresses, lanes, unwritten_source);
-  if (!reads_flag && cells_) check_races(access, addresses, lanes);
+  if (!reads_flag && cells_) check_races(access, addresses, lanes, action != Action::Load);
 }
 
 void SharedCheck::use_mbarrier(const WarpAccess& access, const Access& addresses) {
   const u32 warp = access.warp.index;
   const Action action = access.role.action;
   const LaneMask lanes = distinct_readers(addresses, lanes_in_bounds(access, addresses));
-  if (action == Action::MbarrierInit && lanes) return mark_written(access, addresses, lanes, 0);
+  if (!lanes) return;
+  // To be sure that it follows the barrier's initialisation, an arrival counts as a read.
+  if (cells_ && action != Action::MbarrierWait) check_races(access, addresses, lanes, action == Action::MbarrierInit);
+  if (action == Action::MbarrierInit) return mark_written(access, addresses, lanes, 0);
   if (action == Action::MbarrierArriveAfterCopies) {
     commit_copies(warp);
     await_copies(warp, 0, access.order.now());
@@ -288,8 +300,9 @@ void SharedCheck::use_mbarrier(const WarpAccess& access, const Access& addresses
       continue;
     }
     access.order.release_shared(warp, address, false);
-    // Before sm_90 a thread waits by loading the upper word, which has the phase.
-    if (launch_.kernel().info.arch < 90) access.order.release_shared(warp, address + sizeof(u32), false);
+    if (launch_.kernel().info.arch >= 90) continue;
+    access.order.release_shared(warp, address + sizeof(u32), false);
+    phase_words_.insert(address + sizeof(u32));
   }
 }
 

@@ -1,6 +1,7 @@
 // Checks one block's accesses to shared memory: bounds, bytes that nothing wrote, and races.
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "check/backlog.h"
@@ -16,6 +17,11 @@ class SharedCheck {
   // `unwritten_source` is for a cp.async: the lanes that copy what nothing wrote.
   void check(const WarpAccess& access, const isa::Access& addresses, LaneMask unwritten_source = 0);
   void use_mbarrier(const WarpAccess& access, const isa::Access& addresses);
+  // Before sm_90 a thread waits for an mbarrier by loading its upper word, which has the phase.
+  bool is_phase_word(const isa::Access& addresses) const {
+    return !phase_words_.empty() && addresses.lanes &&
+           phase_words_.contains(addresses.address(isa::first_lane(addresses.lanes)));
+  }
   void sync_block();
 
   void commit_copies(u32 warp) { ++copies_[warp].open_group; }
@@ -36,6 +42,7 @@ class SharedCheck {
     u32 open_group = 0;
   };
 
+  bool is_scratch(u64 address) const;
   LaneMask lanes_in_bounds(const WarpAccess& access, const isa::Access& addresses);
   bool is_defined(u32 address, u32 bytes) const;
   bool is_all_defined(const Footprint& touched) const;
@@ -44,8 +51,8 @@ class SharedCheck {
   void mark_written(const WarpAccess& access, const isa::Access& addresses, LaneMask lanes, LaneMask unwritten_source);
   bool synchronise(const WarpAccess& access, const isa::Access& addresses);
   void forget_accesses();
-  void add_event(const WarpAccess& access);
-  void check_races(const WarpAccess& access, const isa::Access& addresses, LaneMask lanes);
+  void add_event(const WarpAccess& access, bool writes);
+  void check_races(const WarpAccess& access, const isa::Access& addresses, LaneMask lanes, bool writes);
 
   const exec::Launch& launch_;
   const KernelRoles& kernel_;
@@ -58,6 +65,7 @@ class SharedCheck {
   History history_;
   Backlog backlog_;
   std::vector<Copies> copies_;  // by warp
+  std::set<u32> phase_words_;
 };
 
 }  // namespace warpgrind::check

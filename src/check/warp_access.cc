@@ -45,11 +45,14 @@ Finding* add_race(LaunchFindings& findings, const WarpAccess& access, u32 lane, 
   if (!finding) return nullptr;
   finding->space = space;
   finding->address = address;
-  finding->other = findings.place_of({&other, launch.grid.unflatten(earlier.block), earlier_thread});
+  finding->other = findings.place_of({&other, launch.grid.unflatten(earlier.block), earlier_thread, earlier.caller});
   const char* between = "between lanes of a warp";
   if (earlier.time == Event::kInFlight) {
     between = "with a copy that may still be in flight";
     finding->cause = "a wait for the cp.async is missing, or it waits for too few groups";
+  } else if (earlier.block != access.order.block() && (earlier.within_block || access.role.within_block)) {
+    between = "between blocks";
+    finding->cause = "an atomic of block scope, such as atomicAdd_block, is not atomic for other blocks";
   } else if (earlier.block != access.order.block()) {
     between = "between blocks";
     finding->cause =

@@ -15,7 +15,8 @@ struct WarpAccess {
   const Role& role;
   BlockOrder& order;
   UndefinedValues& undefined;
-  bool follows_fence;  // a store that may be the flag for what a fence has just released
+  const isa::Instruction* caller;  // see LaunchFindings::note_call
+  bool follows_fence;              // a store that may be the flag for what a fence has just released
 
   u32 words() const { return (in.memory.bytes + 3) / 4; }
   u32 word_bytes() const { return std::min<u32>(in.memory.bytes, 4); }
@@ -23,7 +24,9 @@ struct WarpAccess {
   Site site(u32 lane) const { return Site::of(warp, in, lane); }
   bool returns_value() const { return in.writes[0].count != 0; }
   bool is_strong() const { return role.strong || role.spins || role.guesses || follows_fence; }
-  Event event(bool writes) const { return {order.now(), order.block(), in.index, is_strong(), writes}; }
+  Event event(bool writes) const {
+    return {order.now(), order.block(), caller, in.index, is_strong(), writes, role.within_block};
+  }
 
   // Whether a lane's store puts there what `earlier` did, as when every thread sets `found = 1`.
   bool repeats_write(u32 lane, const std::byte* memory, Stamp stamp, Stamp earlier) const;

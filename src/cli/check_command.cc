@@ -1,8 +1,10 @@
 #include "cli/check_command.h"
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
+#include <iterator>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -62,28 +64,26 @@ int run(const Arguments& arguments) {
   return findings.empty() || session.status == 128 + SIGINT ? session.status : 1;
 }
 
+std::vector<Option> options() {
+  std::vector<Option> all{
+      {"--leak-check", "", "Also report allocations that are never freed."},
+      {"--json", "", "Print the findings as JSON. Without --log-file, the program's output goes to standard error."},
+      {"--log-file", "FILE",
+       "Write the findings here, and leave standard output to the program. It may be stdout or stderr."},
+      {"--gpu", "NAME|FILE", "The card to stand in for (default h100)."},
+      timeout_option()};
+  std::ranges::move(filter_options("Check"), std::back_inserter(all));
+  all.push_back({"-j,--jobs", "N", "Host threads for the launches that are passed over. A checked launch uses one."});
+  return all;
+}
+
 }  // namespace
 
 Command check_command() {
   return {
       .name = "check",
       .summary = "Find memory errors, races and barrier misuse; the status is 1 if there are any",
-      .options = {{"--leak-check", "", "Also report allocations that are never freed."},
-                  {"--json", "",
-                   "Print the findings as JSON. Without --log-file, the program's output goes to standard error."},
-                  {"--log-file", "FILE",
-                   "Write the findings here, and leave standard output to the program. It may be stdout or stderr."},
-                  {"--gpu", "NAME|FILE", "The card to stand in for (default h100)."},
-                  timeout_option(),
-                  {"-k,--kernel-name", "NAME", "Check only this kernel, or those that match regex:EXPRESSION."},
-                  {"--kernel-name-base",
-                   "FORM",
-                   "The form of name that -k is compared with.",
-                   {"function", "demangled", "mangled"}},
-                  {"-s,--launch-skip", "N", "Pass over the first N launches that match."},
-                  {"--launch-skip-before-match", "N", "Pass over the first N launches of any kernel."},
-                  {"-c,--launch-count", "N", "Check at most N launches."},
-                  {"-j,--jobs", "N", "Host threads for the launches that are passed over. A checked launch uses one."}},
+      .options = options(),
       .examples = {"warpgrind check kernel.cu", "warpgrind check --leak-check ./a.out",
                    "warpgrind check --json --timeout 60 -k reduce ./a.out"},
       .takes_program = true,

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <iterator>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -30,7 +32,7 @@ std::vector<Option> card_options() {
 }
 
 std::vector<Option> collection_options() {
-  return {
+  std::vector<Option> options{
       {.names = "--metrics",
        .value = "LIST",
        .help = "Metrics, with commas: full names, base names (which stand for their roll-ups), regex:EXPRESSION or "
@@ -38,17 +40,11 @@ std::vector<Option> collection_options() {
        .repeats = true},
       {"--set", "NAME", "A set of sections: basic (the default), detailed or full."},
       {.names = "--section", .value = "NAME", .help = "A section, or regex:EXPRESSION.", .repeats = true},
-      {"-k,--kernel-name", "NAME", "Profile only this kernel, or those that match regex:EXPRESSION."},
-      {"--kernel-name-base",
-       "FORM",
-       "The form of name that -k is compared with.",
-       {"function", "demangled", "mangled"}},
-      {"-s,--launch-skip", "N", "Pass over the first N launches that match."},
-      {"--launch-skip-before-match", "N", "Pass over the first N launches of any kernel."},
-      {"-c,--launch-count", "N", "Profile at most N launches."},
-      {"--profile-from-start", "yes|no", "With no, profiling begins at cudaProfilerStart."},
-      {"--disable-profiler-start-stop", "", "Ignore cudaProfilerStart and cudaProfilerStop."},
   };
+  std::ranges::move(filter_options("Profile"), std::back_inserter(options));
+  options.push_back({"--profile-from-start", "yes|no", "With no, profiling begins at cudaProfilerStart."});
+  options.push_back({"--disable-profiler-start-stop", "", "Ignore cudaProfilerStart and cudaProfilerStop."});
+  return options;
 }
 
 std::vector<Option> page_options() {
@@ -128,6 +124,19 @@ std::vector<Option> profile_options() {
     for (const Option& option : options) all.emplace_back(option).group = heading;
   }
   return all;
+}
+
+std::vector<Option> filter_options(const std::string& verb) {
+  return {
+      {"-k,--kernel-name", "NAME", verb + " only this kernel, or those that match regex:EXPRESSION."},
+      {"--kernel-name-base",
+       "FORM",
+       "The form of name that -k is compared with.",
+       {"function", "demangled", "mangled"}},
+      {"-s,--launch-skip", "N", "Pass over the first N launches that match."},
+      {"--launch-skip-before-match", "N", "Pass over the first N launches of any kernel."},
+      {"-c,--launch-count", "N", verb + " at most N launches."},
+  };
 }
 
 Option timeout_option() {

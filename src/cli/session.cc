@@ -54,7 +54,7 @@ std::string preload_list(const TemporaryFolder& session) {
     library = session.file("libwarpgrind.so");
   }
   const char* others = std::getenv("LD_PRELOAD");
-  return others && *others ? library + ":" + others : library;
+  return WARPGRIND_PRELOAD_FIRST + (others && *others ? library + ":" + others : library);
 }
 
 [[noreturn]] void become_program(const std::string& path, std::vector<std::string> words,

@@ -89,6 +89,9 @@ std::vector<std::byte> fill_bank_zero(const Launch& launch, std::span<const std:
   put(at.parameter_address, isa::kConstantWindow + kernel.parameter_offset);
   put(at.reserved_shared, reserved_shared_bytes(kernel.arch));
   put(at.all_shared, reserved_shared_bytes(kernel.arch) + kernel.static_shared_bytes + config.dynamic_shared_bytes);
+  // Cooperative groups keep their large tiles' state there. Before sm_90 the driver's part follows the kernel's own.
+  if (kernel.arch / 10 == 8)
+    put(kAmpereScratchOffset, launch.state().shared_bytes - reserved_shared_bytes(kernel.arch));
   put(at.cluster, Dim3{});
   put(at.cluster_reciprocal, std::array{1.0F, 1.0F, 1.0F});
   put(at.clusters, config.grid);

@@ -33,7 +33,8 @@ std::string place_text(const Place& place, std::string_view lead) {
 }
 
 std::string finding_text(const Finding& finding) {
-  std::string text = fmt::format("error: {} [{}]\n", finding.summary, check::name_of(finding.kind));
+  std::string text = fmt::format("error: {}\n", finding.summary);
+  text.insert(text.find('\n'), fmt::format(" [{}]", check::name_of(finding.kind)));
   if (!finding.at.kernel.empty()) text += fmt::format("  in kernel {}\n", finding.at.kernel);
   text += place_text(finding.at, "");
   if (finding.other)

@@ -28,6 +28,12 @@ def test_every_case_has_a_mark():
     assert names == sorted(case for case, _, _ in CASES)
 
 
+def test_every_documented_kind_has_a_case():
+    table = (Path(__file__).parents[2] / "docs/check.md").read_text().split("## Kinds of finding")[1].split("##")[0]
+    kinds = {kind for cell in re.findall(r"^\| (`.*?`) \|", table, re.MULTILINE) for kind in re.findall("[a-z-]+", cell)}
+    assert kinds == {kind for _, kind, _ in CASES}
+
+
 @pytest.mark.parametrize(("case", "kind", "line"), CASES)
 def test_a_bug_is_found_at_its_line_and_nothing_else_is(warpgrind, case, kind, line):
     findings = check(warpgrind, *["--leak-check"] * (kind == "leak"), BUGS, case)["findings"]
@@ -78,13 +84,28 @@ def test_without_line_information_it_gives_the_offset_and_a_hint(warpgrind):
     assert "Compile with -lineinfo" in text
 
 
+def test_a_debug_build_is_blamed_at_the_call_of_an_atomic(warpgrind):
+    source = warpgrind.folder / "debug.cu"
+    source.write_text(
+        "__global__ void k(int* p) {\n"
+        "  if (*p < threadIdx.x) atomicMax(p, threadIdx.x);\n"
+        "  atomicAdd(p + 1, 1);\n"
+        "}\n"
+        "int main() { int* p; cudaMalloc(&p, 4); cudaMemset(p, 0, 4); k<<<2, 64>>>(p); }\n"
+    )
+    subprocess.run(["nvcc", "-G", "-arch=sm_90", source, "-o", warpgrind.folder / "debug"], check=True)
+    (finding,) = check(warpgrind, "./debug")["findings"]
+    assert (finding["kind"], finding["line"]) == ("out-of-bounds", 3)
+
+
 def test_the_programs_status_passes_through_when_nothing_is_found(warpgrind):
     assert check(warpgrind, "sh", "-c", "echo not json; exit 7", status=7)["program_status"] == 7
 
 
-def test_synchronised_kernels_are_clean(warpgrind, cuda_program):
-    output = warpgrind("check", "--leak-check", cuda_program("synchronised")).stdout
-    assert output == "PASS\nwarpgrind check: no findings in 15 launches\n"
+@pytest.mark.parametrize(("gpu", "arch"), [("h100", 90), ("a100", 80)])
+def test_synchronised_kernels_are_clean(warpgrind, cuda_program, gpu, arch):
+    output = warpgrind("check", "--gpu", gpu, "--leak-check", cuda_program("synchronised", arch)).stdout
+    assert output == "PASS\nwarpgrind check: no findings in 18 launches\n"
 
 
 @pytest.mark.parametrize("name", SYNCHRONISING_PROGRAMS)

@@ -10,6 +10,7 @@ import pytest
 from corpus import ROOT
 
 BUILD = ROOT / "build"
+pytestmark = pytest.mark.unsanitized
 
 
 def run(*command, **options):

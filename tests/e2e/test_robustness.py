@@ -97,6 +97,12 @@ def test_an_interrupt_keeps_the_finished_launches(warpgrind, hangs, case, send):
         assert "finishes(int *)" in interrupt(process, send)
 
 
+def test_an_interrupt_keeps_the_checked_launches(warpgrind, hangs):
+    with started(warpgrind, "check", hangs, "loop") as process:
+        assert process.stdout.readline() == "started\n"
+        assert "no findings in" in interrupt(process, os.killpg)
+
+
 @pytest.mark.parametrize(("tool", "file"), [("nvcc", "tmpxft*"), ("nvdisasm", "module.cubin")])
 def test_an_interrupt_ends_the_toolkits_programs(warpgrind, hangs, tool, file):
     empty_cache = {"XDG_CACHE_HOME": str(warpgrind.folder / "cache")}
@@ -107,10 +113,12 @@ def test_an_interrupt_ends_the_toolkits_programs(warpgrind, hangs, tool, file):
         interrupt(process, os.kill)
 
 
-def test_an_allocation_beyond_the_card_fails_as_on_a_card(warpgrind, hangs):
-    assert warpgrind("--quiet", hangs, "huge").stdout == "cudaErrorMemoryAllocation\n"
+@pytest.mark.parametrize(("gpu", "case"), [("h100", "beyond_card"), ("h200", "beyond_host")])
+def test_too_large_an_allocation_fails_as_on_a_card(warpgrind, hangs, gpu, case):
+    assert warpgrind("--quiet", "--gpu", gpu, hangs, case).stdout == "cudaErrorMemoryAllocation\n"
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("mode", ["timed", "check"])
 def test_an_untouched_allocation_costs_no_memory(warpgrind, hangs, mode):
     with started(warpgrind, *MODES[mode], hangs, "untouched") as process:
@@ -137,10 +145,48 @@ def test_runs_share_a_cache_and_survive_its_damage(warpgrind, hangs):
     assert warps() == '"1"'
 
 
+@pytest.mark.parametrize("options", ["size=4k", "ro"])
+def test_a_full_or_read_only_cache_disk_costs_only_time(warpgrind, hangs, options):
+    own_mounts = ["unshare", "--map-root-user", "--mount"]
+    if subprocess.run([*own_mounts, "true"], capture_output=True).returncode:
+        pytest.skip("this user may not mount a disk of its own")
+    # The disk's one page is filled first. Afterwards its files are listed.
+    script = 'mount -t tmpfs -o "$0" none "$XDG_CACHE_HOME" && cd "$_" && { echo >page; "$@" && find . -type f; }'
+    command = [warpgrind.path, "--metrics", "sm__warps_launched.sum", "--csv", hangs, "none"]
+    done = subprocess.run(
+        [*own_mounts, "bash", "-c", script, options, *command],
+        env=os.environ | {"XDG_CACHE_HOME": str(warpgrind.folder)},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert done.stdout.endswith('"1"\n' if options == "ro" else '"1"\n./page\n')
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "words"),
+    [
+        ("big.cu", 256 << 20, []),
+        ("big.json", 1 << 30, ["--import"]),
+        ("big.log", 64 << 20, ["occupancy"]),
+        ("big.toml", 64 << 10, ["occupancy", "--block-size", "32", "--gpu"]),
+    ],
+)
+def test_a_file_beyond_its_limit_is_refused_unread(warpgrind, name, size, words):
+    with (warpgrind.folder / name).open("wb") as file:
+        file.truncate(size + 1)
+    child = subprocess.Popen([warpgrind.path, *words, name], cwd=warpgrind.folder, stderr=subprocess.PIPE, text=True)
+    assert f"{name} is over the limit of {size} bytes" in child.stderr.read()
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status != 0
+    assert usage.ru_maxrss < 200 * 1024
+
+
 def test_paths_are_never_taken_for_commands(warpgrind):
     folder = warpgrind.folder / "caf\u00e9 'a' \"b\" $(touch x) `touch x`;"
     folder.mkdir()
     source = folder / "my bug;touch x.cu"
     source.write_text("__global__ void k(int* p) { *p = 1; }\nint main() { k<<<1, 1>>>(nullptr); }\n")
-    assert f"at {source}:1\n      __global__ void k" in warpgrind("check", source, status=1).stdout
+    text = warpgrind("check", source, status=1, env={"TMPDIR": str(folder), "XDG_CACHE_HOME": str(folder)}).stdout
+    assert f"at {source}:1\n      __global__ void k" in text
     assert list(warpgrind.folder.rglob("x*")) == []

@@ -92,6 +92,11 @@ __global__ void free_inside_heap_block(int n) {
 __global__ void insist(int n) {
   assert(threadIdx.x < n);  // failed_assert: assertion
 }
+__global__ void give_up(int n) {
+  if (threadIdx.x == n) __trap();  // trap: fault
+}
+__device__ __noinline__ int descend(int depth) { return depth ? descend(depth - 1) % depth : 0; }  // too_deep: fault
+__global__ void recurse(int* out, int depth) { *out = descend(depth); }
 
 __global__ void accumulate(int* sums) {
   sums[threadIdx.x] += threadIdx.x;  // never_cleared: uninitialised
@@ -219,6 +224,53 @@ __global__ void reverse_in_global(int* data, int* out) {
   data[threadIdx.x] = threadIdx.x;            // warps_in_global: other
   out[threadIdx.x] = data[63 - threadIdx.x];  // warps_in_global: race
 }
+__global__ void count_at_block_scope(int* counter) {
+  atomicAdd_block(counter, 1);  // atomic_too_narrow: race
+}
+__global__ void lock_each_block(int* sum) {
+  __shared__ int lock;
+  lock = 0;
+  while (atomicCAS(&lock, 0, 1) != 0) continue;
+  __threadfence_block();
+  *sum += 1;  // lock_too_narrow: race
+  __threadfence_block();
+  atomicExch(&lock, 0);
+}
+__global__ void scan_in_one_buffer(int* out) {
+  __shared__ int sums[64];
+  sums[threadIdx.x] = out[threadIdx.x] + 1;
+  for (int by = 1; by < blockDim.x; by *= 2) {
+    __syncthreads();
+    if (threadIdx.x >= by) sums[threadIdx.x] += sums[threadIdx.x - by];  // scan_in_place: race
+  }
+  out[threadIdx.x] = sums[threadIdx.x];
+}
+__global__ void overwrite_input_at_last(int* table, int* out, int rounds) {
+  int sum = 0;
+  for (int i = 0; i < rounds; ++i) sum += table[i % 64];  // input_written_late: other
+  out[blockIdx.x] = sum;
+  if (blockIdx.x == gridDim.x - 1) table[0] = 1;  // input_written_late: race
+}
+// These are cuda::barrier's operations, whose header is slow to compile.
+__global__ void use_barrier(int* out, int count, bool publishes) {
+#if __CUDA_ARCH__ >= 800
+  __shared__ unsigned long long barrier;
+  const unsigned at = __cvta_generic_to_shared(&barrier);
+  unsigned long long phase;
+  if (threadIdx.x == 0) asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(at), "r"(count));  // init_unseen: other
+  if (publishes) __syncthreads();
+  asm volatile("mbarrier.arrive.shared.b64 %0, [%1];" : "=l"(phase) : "r"(at));  // init_unseen: race
+  for (int over = !publishes; !over;) {
+    asm volatile("{.reg .pred p; mbarrier.test_wait.shared.b64 p, [%1], %2; selp.b32 %0, 1, 0, p;}"
+                 : "=r"(over)
+                 : "r"(at), "l"(phase));  // arrivals_miscounted: deadlock
+  }
+  out[threadIdx.x] = 1;
+#endif
+}
+__global__ void cross_barriers() {
+  asm volatile("bar.sync %0, 64;" ::"r"(1 + threadIdx.x / 32));  // barriers_crossed: deadlock
+}
 
 __global__ void barrier_for_some_lanes(int* out, int n) {
   __shared__ int tile[32];
@@ -318,6 +370,8 @@ const struct {
     {"heap_use_after_free", [] { reuse_heap<<<1, 1>>>(zeroed(1), 10); }},
     {"heap_bad_free", [] { free_inside_heap_block<<<1, 1>>>(16); }},
     {"failed_assert", [] { insist<<<1, 32>>>(31); }},
+    {"trap", [] { give_up<<<1, 32>>>(5); }},
+    {"too_deep", [] { recurse<<<1, 1>>>(zeroed(1), 100000); }},
     {"double_free", [] { cudaFree(freed(8)); }},  // double_free: bad-free
     {"free_inside", [] { cudaFree(zeroed(8) + 1); }},  // free_inside: bad-free
     {"free_host_pointer", [] { cudaFree(host); }},  // free_host_pointer: bad-free
@@ -349,6 +403,13 @@ const struct {
     {"fence_too_narrow", [] { publish_with_block_fence<<<4, 1>>>(zeroed(4), zeroed<unsigned>(1), zeroed(1)); }},
     {"cleared_in_same_launch", [] { clear_and_count<<<4, 32>>>(zeroed(1)); }},
     {"warps_in_global", [] { reverse_in_global<<<1, 64>>>(zeroed(64), zeroed(64)); }},
+    {"atomic_too_narrow", [] { count_at_block_scope<<<4, 32>>>(zeroed(1)); }},
+    {"lock_too_narrow", [] { lock_each_block<<<4, 1>>>(zeroed(1)); }},
+    {"scan_in_place", [] { scan_in_one_buffer<<<1, 64>>>(zeroed(64)); }},
+    {"input_written_late", [] { overwrite_input_at_last<<<4, 1>>>(zeroed(64), zeroed(4), 10000); }},
+    {"init_unseen", [] { use_barrier<<<1, 64>>>(zeroed(64), 64, false); }},
+    {"arrivals_miscounted", [] { use_barrier<<<1, 64>>>(zeroed(64), 65, true); }},
+    {"barriers_crossed", [] { cross_barriers<<<1, 64>>>(); }},
     {"barrier_skipped_by_lanes", [] { barrier_for_some_lanes<<<1, 32>>>(zeroed(32), 16); }},
     {"barrier_skipped_by_warps", [] { barrier_for_first_warp<<<1, 64>>>(zeroed(64), 32); }},
     {"barriers_mismatched", [] { barrier_for_some_warps<<<1, 64>>>(zeroed(128), 32); }},

@@ -1,4 +1,5 @@
-// `hangs CASE` runs one launch, says so, and then hangs in the way that CASE names. Two cases only allocate too much.
+// `hangs CASE` runs one launch, says so, and then hangs in the way that CASE names. Some only allocate too much.
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -22,10 +23,17 @@ __global__ void crossed_barriers() {
   }
 }
 
+size_t bytes_for(const std::string& name) {
+  struct sysinfo host;
+  sysinfo(&host);
+  if (name == "beyond_host") return (host.totalram + host.totalswap) * host.mem_unit + 1;
+  return name == "beyond_card" ? 1ULL << 50 : name == "untouched" ? 2ULL << 30 : 8;
+}
+
 int main(int, char** argv) {
   const std::string name = argv[1];
   int* flag = nullptr;
-  if (cudaMalloc(&flag, name == "huge" ? 1ULL << 50 : name == "untouched" ? 2ULL << 30 : 8) != cudaSuccess) {
+  if (cudaMalloc(&flag, bytes_for(name)) != cudaSuccess) {
     return std::puts(cudaGetErrorName(cudaGetLastError())), 0;
   }
   finishes<<<1, 1>>>(flag);

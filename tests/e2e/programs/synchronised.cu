@@ -141,6 +141,38 @@ KERNEL(tiles_of_a_warp) {
   if (tile.thread_rank() == 0) atomicAdd(sum, values[threadIdx.x]);
 }
 
+KERNEL(tiles_of_two_warps) {
+  __shared__ int values[kThreads];
+  const auto tile = cg::tiled_partition<kThreads>(cg::this_thread_block());
+  values[threadIdx.x] = in[own_index()];
+  tile.sync();
+  atomicAdd(sum, values[kThreads - 1 - threadIdx.x]);
+}
+
+// As in CUB's in-place compaction, a block overwrites what the one before it has read, with no fence between them.
+KERNEL(relaxed_flag_after_reads) {
+  __shared__ int values[kThreads];
+  volatile unsigned* has_read = flags;
+  values[threadIdx.x] = in[own_index()] + scratch[own_index()];
+  __syncthreads();
+  if (threadIdx.x == 0) has_read[blockIdx.x] = 1;
+  while (threadIdx.x == 0 && blockIdx.x > 0 && !has_read[blockIdx.x - 1]) continue;
+  __syncthreads();
+  if (blockIdx.x > 0) scratch[own_index() - kThreads] = 7;
+  atomicAdd(sum, values[kThreads - 1 - threadIdx.x]);
+}
+
+// What that library's merges and exchanges do.
+namespace cub {
+KERNEL(garbage_and_a_bin) {
+  __shared__ volatile int values[kThreads + 1];
+  if (threadIdx.x >= 32) return;
+  while (values[threadIdx.x] == 12345) values[threadIdx.x] = 0;
+  values[kThreads] = threadIdx.x;
+  if (threadIdx.x == 0) atomicAdd(sum, kThreads);
+}
+}  // namespace cub
+
 // Lanes load what nothing wrote, and shuffle from lanes that have left, and use neither.
 KERNEL(idle_lanes) {
   __shared__ volatile int values[2 * kThreads];
@@ -198,7 +230,8 @@ int main() {
   int number = 0;
   for (const auto kernel : {last_block_adds, global_lock, shared_lock, release_and_acquire, volatile_flag_in_shared,
                             grid_barrier, named_barriers, split_barrier_and_copy, two_stage_pipeline, tiles_of_a_warp,
-                            idle_lanes, same_value_and_swap_loops, early_return}) {
+                            idle_lanes, same_value_and_swap_loops, early_return, tiles_of_two_warps,
+                            relaxed_flag_after_reads, cub::garbage_and_a_bin}) {
     for (void* buffer : std::initializer_list<void*>{sum, scratch, flags}) cudaMemset(buffer, 0, sizeof ones);
     void* arguments[] = {&in, &sum, &scratch, &flags};
     cudaLaunchCooperativeKernel(kernel, kBlocks, kThreads, arguments);
