@@ -59,13 +59,38 @@ bool pairs_agree(const Access& access, LaneMask lanes, u32 distance) {
 
 // The most turns that any bank needs to serve `lanes`. A wide access's first word stands for its others.
 struct BankTurns {
-  // Each lane narrows down the lanes that agree with it, one bit of the address at a time.
   template <class Simd>
   static u32 run(const isa::Row& addresses, LaneMask lanes, bool same_word_shares) {
+    isa::Row chosen;
+    Simd::expand(chosen, lanes);
+    u32 lowest = ~0U, highest = 0;
+    for (u32 lane = 0; lane < kWarpSize; ++lane) {
+      lowest = std::min(lowest, addresses[lane] | ~chosen[lane]);
+      highest = std::max(highest, addresses[lane] & chosen[lane]);
+    }
+    const bool is_near = highest / kWavefrontBytes - lowest / kWavefrontBytes < 32;
+    return is_near || !same_word_shares ? by_marks(addresses, chosen, same_word_shares)
+                                        : by_narrowing<Simd>(addresses, chosen, lanes);
+  }
+
+  // Each lane marks its bank with a bit: that of its row of banks, or its own if it shares with none.
+  static u32 by_marks(const isa::Row& addresses, const isa::Row& chosen, bool same_word_shares) {
+    isa::Row banks, marks, marked{};
+    for (u32 lane = 0; lane < kWarpSize; ++lane) {
+      banks[lane] = addresses[lane] / kBankBytes % kWarpSize;
+      marks[lane] = (chosen[lane] & 1) << (same_word_shares ? addresses[lane] / kWavefrontBytes % 32 : lane);
+    }
+    asm volatile("" : "+m"(banks), "+m"(marks));  // or GCC takes each word out of its vector, which is slower
+#pragma GCC unroll 32
+    for (u32 lane = 0; lane < kWarpSize; ++lane) marked[banks[lane]] |= marks[lane];
+    return most_bits(marked, isa::kAllLanes);
+  }
+
+  // Each lane narrows down the lanes that agree with it, one bit of the address at a time.
+  template <class Simd>
+  static u32 by_narrowing(const isa::Row& addresses, isa::Row& alike, LaneMask lanes) {
     u32 differing = 0;
     const u32 origin = addresses[isa::first_lane(lanes)];
-    isa::Row alike;
-    Simd::expand(alike, lanes);
     for (u32 lane = 0; lane < kWarpSize; ++lane) {
       differing |= (addresses[lane] ^ origin) & alike[lane];
       alike[lane] &= lanes;
@@ -82,13 +107,15 @@ struct BankTurns {
     narrow(kWavefrontBytes - kBankBytes);
     isa::Row same_bank;
     Simd::copy(&same_bank, &alike);
-    if (same_word_shares) {
-      narrow(~(kWavefrontBytes - 1));
-      lanes = isa::lanes_where<Simd>([&](u32 lane) { return (alike[lane] & (isa::kLaneBits[lane] - 1)) == 0; });
-    }
-    u32 turns = 0;
-    for (u32 lane = 0; lane < kWarpSize; ++lane) turns = std::max(turns, count_bits(same_bank[lane] & lanes));
-    return turns;
+    narrow(~(kWavefrontBytes - 1));
+    const auto is_first = [&](u32 lane) { return (alike[lane] & (isa::kLaneBits[lane] - 1)) == 0; };
+    return most_bits(same_bank, isa::lanes_where<Simd>(is_first));
+  }
+
+  static u32 most_bits(const isa::Row& words, u32 mask) {
+    u32 most = 0;
+    for (u32 lane = 0; lane < kWarpSize; ++lane) most = std::max(most, count_bits(words[lane] & mask));
+    return most;
   }
 
   // Unlike std::popcount, this vectorises.
@@ -181,10 +208,10 @@ AccessCost shared_cost(const Access& access, const isa::MemoryUse& use) {
   const u32 group = std::min(kWarpSize, kWavefrontBytes / access.bytes), both = std::min(kWarpSize, 2 * group);
   const bool shares = !is_atomic(use) || use.merges_lanes;
   AccessCost cost;
-  for (u32 first = 0; first < kWarpSize; first += both) {
+  if (group == kWarpSize) cost.actual = bank_turns(access, access.lanes, shares);
+  for (u32 first = 0; group < kWarpSize && first < kWarpSize; first += both) {
     const LaneMask lanes = access.lanes & lane_range(first, both), lower = lanes & lane_range(first, group);
-    const bool pairs =
-        both > group && use.op == MemoryOp::Load && (pairs_agree(access, lanes, 1) || pairs_agree(access, lanes, 2));
+    const bool pairs = use.op == MemoryOp::Load && (pairs_agree(access, lanes, 1) || pairs_agree(access, lanes, 2));
     cost.actual += pairs && bank_turns(access, lanes, true) == 1
                        ? 1
                        : bank_turns(access, lower, shares) + bank_turns(access, lanes & ~lower, shares);

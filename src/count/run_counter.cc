@@ -10,6 +10,15 @@ namespace warpgrind::count {
 RunCounter::RunCounter(const exec::Launch& launch)
     : Counter(launch), instructions_(launch.program().instructions), pattern_costs_(instructions_.size()) {}
 
+void RunCounter::on_pattern(const isa::Instruction& instruction) {
+  for (Sheet& sheet : sheets_) {
+    if (sheet.sums.empty()) continue;
+    Sums& sums = sheet.sums[instruction.index];
+    sums.add(repeated_cost(instruction), std::exchange(sums.repeats, 0));
+  }
+  pattern_costs_[instruction.index] = last_cost_;
+}
+
 void RunCounter::reassign(Sheet& sheet, std::uint32_t subpartition) {
   transfer(sheet);
   sheet.subpartition = subpartition;
@@ -35,13 +44,16 @@ std::size_t RunCounter::transfer_from(Sheet& sheet, std::size_t first) {
   std::uint32_t issues = 0, threads = 0;
   std::size_t index = first;
   for (; index < sheet.sums.size() && (issues || index < chunk_end); ++index) {
-    const Sums sums = std::exchange(sheet.sums[index], {});
-    threads += sums.run_threads;
-    if ((issues += sums.runs) == 0) continue;
+    Sums& sums = sheet.sums[index];
+    threads += std::exchange(sums.run_threads, 0);
+    if ((issues += std::exchange(sums.runs, 0)) == 0) continue;
     const isa::Instruction& instruction = instructions_[index];
     const Tallies tallies = tallies_of(instruction);
     tallies.add_issues(issues, threads, threads - sums.threads_off, issues - sums.issues_off);
+    if (instruction.uneventful) continue;
+    sums.add(repeated_cost(instruction), sums.repeats);
     add_accesses(tallies, instruction.memory.space, issues - sums.issues_off, sums.actual, sums.ideal, sums.in_l1);
+    sums = {};
     if (is_jump(instruction)) tallies.add(&Tally::branch_targets, issues);
     if (instruction.flow != isa::Flow::Next) issues = threads = 0;
   }

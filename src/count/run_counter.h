@@ -56,7 +56,7 @@ class RunCounter : private Counter {
     on_guard(instruction, step.active, step.executed);
     if (!step.executed) return;
     if (RememberedCosts::has_one_space(instruction.memory)) {
-      add(instruction, last_cost_ = costs_.of<Simd>(instruction, effects));
+      sums_[instruction.index].add(last_cost_ = costs_.of<Simd>(instruction, effects), 1);
       last_shared_wavefronts_ = last_cost_.actual;
     } else if (is_irregular(instruction, effects)) {
       select(sheet_->subpartition);
@@ -64,9 +64,9 @@ class RunCounter : private Counter {
     }
   }
 
-  void on_pattern(const isa::Instruction& instruction) { pattern_costs_[instruction.index] = last_cost_; }
+  void on_pattern(const isa::Instruction& instruction);
   void on_repeat(const isa::Instruction& instruction, const exec::AccessPattern&) {
-    add(instruction, repeated_cost(instruction));
+    ++sums_[instruction.index].repeats;
   }
   AccessCost repeated_cost(const isa::Instruction& instruction) const { return pattern_costs_[instruction.index]; }
 
@@ -76,7 +76,14 @@ class RunCounter : private Counter {
   struct alignas(32) Sums {
     std::uint32_t runs = 0, run_threads = 0;  // of those that start here
     std::uint32_t issues_off = 0, threads_off = 0;
-    std::uint32_t actual = 0, ideal = 0, in_l1 = 0, unused = 0;
+    std::uint32_t actual = 0, ideal = 0, in_l1 = 0;
+    std::uint32_t repeats = 0;  // whose costs are not yet in those three
+
+    void add(AccessCost cost, std::uint32_t times) {
+      actual += times * cost.actual;
+      ideal += times * cost.ideal;
+      in_l1 += times * cost.in_l1;
+    }
   };
   // A step adds at most 128 to a sum, so these cannot overflow.
   static constexpr std::uint32_t kTurnsOnASheet = (1U << 31) / 128 / exec::kRunsInATurn;
@@ -92,12 +99,6 @@ class RunCounter : private Counter {
     std::vector<Begun> begun;  // whether a run began in each chunk of instructions
   };
 
-  void add(const isa::Instruction& instruction, AccessCost cost) {
-    Sums& sums = sums_[instruction.index];
-    sums.actual += cost.actual;
-    sums.ideal += cost.ideal;
-    sums.in_l1 += cost.in_l1;
-  }
   void reassign(Sheet& sheet, std::uint32_t subpartition);
   void transfer(Sheet& sheet);
   std::size_t transfer_from(Sheet& sheet, std::size_t first);

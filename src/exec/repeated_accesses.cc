@@ -14,24 +14,21 @@ using isa::Row;
 using isa::Space;
 using isa::u32;
 using isa::u64;
-using Repeat = decltype(AccessPattern::repeat);
+using Repeat = AccessPattern::Repeat;
 
 // In a two-dimensional block too, each run of eight lanes mostly goes to one place or to consecutive ones.
 constexpr u32 kRun = 8;
 enum class Runs { Consecutive, Same, Irregular };
 
-// The host's address of the lowest lane's bytes, or null.
-template <class Simd, bool kGlobal>
-std::byte* locate(AccessPattern& pattern, const isa::Warp& warp, const isa::Instruction& in) {
-  const isa::AddressOperand<kGlobal> operand(warp, in, 0, in.offset);
-  const u64 first = operand.of(0);
-  if ((first & pattern.phase_mask) != pattern.phase) return nullptr;
-  if (!operand.template follows<Simd>(isa::kAllLanes, 0, [&](u32 lane) { return pattern.distances[lane]; }))
-    return nullptr;
-  const u64 lowest = first - pattern.offsets[0];
-  if (kGlobal) return warp.launch().memory->translate(pattern.last_lowest = lowest, pattern.span);
-  const u32 size = warp.launch().shared_bytes;
-  return lowest < size && pattern.span <= size - lowest ? warp.block->shared + lowest : nullptr;
+[[gnu::noinline]] bool move_to_page(AccessPattern& pattern, u64 lowest) {
+  constexpr u64 kPageBytes = isa::AddressSpace::kPageBytes;
+  u64 first = round_down(lowest, kPageBytes), bytes = kPageBytes;
+  if (lowest - first + pattern.span > bytes || !pattern.memory->translate(first, bytes))
+    first = lowest, bytes = pattern.span;
+  pattern.first_valid = first;
+  pattern.first_valid_host = pattern.memory->translate(first, bytes);
+  pattern.valid_count = pattern.first_valid_host ? bytes - pattern.span + 1 : 0;
+  return pattern.valid_count;
 }
 
 void prefetch_later_repeat(AccessPattern& pattern, const std::byte* host) {
@@ -47,15 +44,36 @@ struct Move {
   static constexpr std::size_t kStride = kRuns == Runs::Consecutive ? kBytes : 0;
 
   template <class Simd>
-  static bool run(AccessPattern& pattern, isa::Warp& warp, const isa::Instruction& in) {
-    std::byte* host = locate<Simd, kGlobal>(pattern, warp, in);
-    if (!host) return false;
-    if (kGlobal) prefetch_later_repeat(pattern, host);
-    if constexpr (kStore) {
-      store(host, pattern.offsets, warp.rows(in.src[isa::kStoredSource]));
-    } else {
-      load(warp.rows(in.dst[0]), host, pattern.offsets);
+  static bool run(AccessPattern& pattern, const Row& low, Row* data, u64 uniform, const void* other) {
+    const Row& high = kGlobal ? *static_cast<const Row*>(other) : low;
+    const u32 scale = kGlobal ? 0 : pattern.scale, origin = low[0] << scale;
+    const u64 first = kGlobal ? (u64{high[0]} << 32 | origin) + uniform : static_cast<u32>(origin + uniform);
+    const bool follows = isa::all_zero<Simd>(isa::kAllLanes, [&](u32 lane) {
+      return ((low[lane] << scale) ^ (origin + pattern.distances[lane])) | (kGlobal ? high[lane] ^ high[0] : 0);
+    });
+    if (!follows || (first & pattern.phase_mask) != pattern.phase) return false;
+    const u64 lowest = first - pattern.offsets[0];
+    if (lowest - (kGlobal ? pattern.first_valid : 0) >= pattern.valid_count) [[unlikely]] {
+      return kGlobal && run_in_another_page(pattern, lowest, data);
     }
+    return kGlobal ? move_global(pattern, lowest, data)
+                   : move(static_cast<std::byte*>(const_cast<void*>(other)) + lowest, pattern, data);
+  }
+
+  // Apart, so that the usual path needs no stack frame.
+  [[gnu::noinline]] static bool run_in_another_page(AccessPattern& pattern, u64 lowest, Row* data) {
+    return move_to_page(pattern, lowest) && move_global(pattern, lowest, data);
+  }
+
+  static bool move_global(AccessPattern& pattern, u64 lowest, Row* data) {
+    std::byte* host = pattern.first_valid_host + (lowest - pattern.first_valid);
+    pattern.last_lowest = lowest;
+    prefetch_later_repeat(pattern, host);
+    return move(host, pattern, data);
+  }
+
+  static bool move(std::byte* host, const AccessPattern& pattern, Row* data) {
+    kStore ? store(host, pattern.offsets, data) : load(data, host, pattern.offsets);
     return true;
   }
 
@@ -95,8 +113,8 @@ bool has_runs(const Row& offsets, u32 stride) {
 template <bool kGlobal, bool kStore, u32 kBytes>
 Repeat sized_repeat(isa::SimdTarget target, const Row& offsets) {
   const auto of = [&]<Runs kRuns>() {
-    return isa::compiled_for<Move<kGlobal, kStore, kBytes, kRuns>, bool, AccessPattern&, isa::Warp&,
-                             const isa::Instruction&>(target);
+    return isa::compiled_for<Move<kGlobal, kStore, kBytes, kRuns>, bool, AccessPattern&, const Row&, Row*, u64,
+                             const void*>(target);
   };
   if (has_runs(offsets, kBytes)) return of.template operator()<Runs::Consecutive>();
   if constexpr (!kStore) {
@@ -106,7 +124,7 @@ Repeat sized_repeat(isa::SimdTarget target, const Row& offsets) {
 }
 
 template <bool kGlobal, bool kStore>
-Repeat repeat_for(isa::SimdTarget target, u32 bytes, const Row& offsets) {
+Repeat choose_repeat(isa::SimdTarget target, u32 bytes, const Row& offsets) {
   switch (bytes) {
     case 1: return sized_repeat<kGlobal, kStore, 1>(target, offsets);
     case 2: return sized_repeat<kGlobal, kStore, 2>(target, offsets);
@@ -124,18 +142,29 @@ bool is_plain_move(const isa::Instruction& in) {
 
 }  // namespace
 
-RepeatedAccesses::RepeatedAccesses(const Launch& launch)
-    : target_(launch.program().target),
-      lag_(round_up<u32>(8, divide_up<u32>(launch.config().block.count(), kWarpSize))),
-      entries_(launch.program().instructions.size()) {}
+AccessOperands::AccessOperands(const isa::Instruction& instruction)
+    : low(instruction.src[0]),
+      high(low.selector == isa::kWideAddress ? isa::Operand{low.row + 1, low.file} : isa::Operand{}),
+      uniform(instruction.src[1]),
+      data(instruction.memory.op == isa::MemoryOp::Store ? instruction.src[isa::kStoredSource] : instruction.dst[0]) {}
+
+bool AccessPattern::repeat_for(isa::Warp& warp, const isa::Instruction& instruction) {
+  const AccessOperands operands(instruction);
+  const bool global = instruction.memory.space == Space::Global;
+  const Row* uniform = warp.rows(operands.uniform);
+  return repeat(*this, *warp.rows(operands.low), warp.rows(operands.data),
+                (u64{uniform[global][0]} << 32 | uniform[0][0]) + instruction.offset,
+                global ? static_cast<void*>(warp.rows(operands.high)) : warp.block->shared);
+}
 
 bool RepeatedAccesses::replace(Entry& entry, const isa::Instruction& instruction, const isa::Effects& effects) const {
   constexpr u32 kLongestWait = 1024, kSectorBytes = 32;
   constexpr u64 kWidestSpan = 1 << 30;
   entry.wait = entry.next_wait;
   entry.next_wait = std::min(2 * entry.next_wait, kLongestWait);
+  const isa::SimdTarget target = launch_.program().target;
   // The portable target stays with the handlers, so that tests have a reference.
-  if (!is_plain_move(instruction) || target_ == isa::SimdTarget::Portable) return false;
+  if (!is_plain_move(instruction) || target == isa::SimdTarget::Portable) return false;
 
   const bool global = instruction.memory.space == Space::Global, store = instruction.memory.op == isa::MemoryOp::Store;
   const isa::Access& access = global ? effects.global : effects.shared;
@@ -152,13 +181,16 @@ bool RepeatedAccesses::replace(Entry& entry, const isa::Instruction& instruction
     pattern.distances[lane] = access.address(lane) - access.address(0);
     pattern.offsets[lane] = access.address(lane) - lowest;
   }
-  pattern.lag = lag_;
+  pattern.scale = instruction.src[0].selector;
+  pattern.memory = launch_.state().memory;
+  pattern.lag = round_up<u32>(8, divide_up<u32>(launch_.config().block.count(), kWarpSize));
   pattern.span = highest - lowest + access.bytes;
+  pattern.valid_count = global ? 0 : std::max(launch_.state().shared_bytes + 1, pattern.span) - pattern.span;
   pattern.phase_mask = (lowest == highest ? access.bytes : global ? kSectorBytes : std::max<u32>(access.bytes, 4)) - 1;
   pattern.phase = access.address(0) & pattern.phase_mask;
-  const auto choose = global ? (store ? repeat_for<true, true> : repeat_for<true, false>)
-                             : (store ? repeat_for<false, true> : repeat_for<false, false>);
-  pattern.repeat = choose(target_, access.bytes, pattern.offsets);
+  const auto choose = global ? (store ? choose_repeat<true, true> : choose_repeat<true, false>)
+                             : (store ? choose_repeat<false, true> : choose_repeat<false, false>);
+  pattern.repeat = choose(target, access.bytes, pattern.offsets);
   return true;
 }
 

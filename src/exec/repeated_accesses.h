@@ -12,23 +12,42 @@
 namespace warpgrind::exec {
 
 struct AccessPattern {
+  // Executes the instruction for all 32 lanes, if they repeat the pattern. A lane's address is its word of `low`, plus
+  // `uniform`. `other` is the row of high words in global memory, and the block's memory in shared.
+  using Repeat = bool (*)(AccessPattern&, const isa::Row& low, isa::Row* data, std::uint64_t uniform,
+                          const void* other);
+
+  bool repeat_for(isa::Warp& warp, const isa::Instruction& instruction);
+
   isa::Row distances;  // of each lane's address from lane 0's
   isa::Row offsets;    // from the lowest address
-  // Executes the instruction for all 32 lanes, if they repeat the pattern. Leaves `warp.next` as it is.
-  bool (*repeat)(AccessPattern&, isa::Warp&, const isa::Instruction&) = nullptr;
+  Repeat repeat = nullptr;
+  std::uint32_t scale = 0;                  // the shift that `low` takes
   std::uint32_t span = 0;                   // bytes from the lowest address to the end of the highest
   std::uint32_t phase = 0, phase_mask = 0;  // the low bits of lane 0's address, on which alignment and cost depend
-  std::uint64_t last_lowest = 0;            // in global memory: the lowest address of the last repeat
+  // The lowest address is valid from `first_valid` on, for so many bytes: in shared memory, or in the page last used.
+  std::uint64_t first_valid = 0, valid_count = 0;
 
+  // For global memory.
+  std::byte* first_valid_host = nullptr;
+  const isa::AddressSpace* memory = nullptr;
+  std::uint64_t last_lowest = 0;  // the lowest address of the last repeat
   // A block's warps mostly take turns, so an access moves on as far in the next `lag` repeats as in the last.
-  std::array<std::uintptr_t, 32> earlier_hosts{};
   std::uint32_t repeats = 0, lag = 0;
+  std::array<std::uintptr_t, 32> earlier_hosts{};
+};
+
+// The operands of an instruction that has a pattern.
+struct AccessOperands {
+  explicit AccessOperands(const isa::Instruction& instruction);
+
+  isa::Operand low, high, uniform, data;
 };
 
 // For one host thread.
 class RepeatedAccesses {
  public:
-  explicit RepeatedAccesses(const Launch& launch);
+  explicit RepeatedAccesses(const Launch& launch) : launch_(launch), entries_(launch.program().instructions.size()) {}
 
   // Once there is one, it stays at that address.
   AccessPattern* pattern(const isa::Instruction& instruction) const {
@@ -49,8 +68,7 @@ class RepeatedAccesses {
 
   bool replace(Entry& entry, const isa::Instruction& instruction, const isa::Effects& effects) const;
 
-  isa::SimdTarget target_;
-  std::uint32_t lag_;
+  const Launch& launch_;
   std::vector<Entry> entries_;  // by Instruction::index
 };
 

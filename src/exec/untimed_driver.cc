@@ -17,14 +17,13 @@ namespace {
 // Hands out blocks in order, and keeps the fault of the earliest one.
 class BlockQueue {
  public:
-  BlockQueue(const Launch& launch, std::uint64_t first)
+  BlockQueue(const Launch& launch, std::uint64_t first, unsigned jobs)
       : end_(launch.block_count()),
         blocks_communicate_(std::ranges::any_of(launch.program().instructions,
                                                 [](const isa::Instruction& in) { return in.memory.coherent; })),
         sms_(launch.gpu().sm_count),
         hand_(std::clamp<std::uint64_t>(end_ / (8 * sms_), 1, 32)),
-        // A block that waits for an earlier one must find it started, so such blocks go one at a time.
-        batch_(blocks_communicate_ ? 1 : hand_),
+        jobs_(jobs),
         next_(first) {}
 
   bool blocks_communicate() const { return blocks_communicate_; }
@@ -36,29 +35,37 @@ class BlockQueue {
     return {block / hand % sms_, block / (hand * sms_) * hand + block % hand};
   }
 
-  // Empty when none are left.
+  // Empty when none are left. Batches start large, so that threads do not meet in the same pages of memory, and shrink
+  // so that they end together. A block that waits for an earlier one must find it started, so such blocks go singly.
   std::pair<std::uint64_t, std::uint64_t> take_batch() {
-    const std::uint64_t first = std::min(next_.fetch_add(batch_, std::memory_order_relaxed), end_);
-    return {first, std::min(first + batch_, end_)};
+    const std::uint64_t left = end_ - std::min(next_.load(std::memory_order_relaxed), end_);
+    const std::uint64_t size = blocks_communicate_ ? 1 : round_up(left / (4 * jobs_) + 1, hand_);
+    const std::uint64_t first = std::min(next_.fetch_add(size, std::memory_order_relaxed), end_);
+    return {first, std::min(first + size, end_)};
   }
 
+  // Earlier blocks go on if they cannot be waiting for this one, so the fault is the same on any number of threads.
   void fail(std::uint64_t block, KernelFault fault) {
     const std::lock_guard lock(mutex_);
+    const bool stops_all = blocks_communicate_ || fault.fault.kind == isa::FaultKind::Interrupted;
+    stopped_from_ = stops_all ? 0 : std::min(stopped_from_.load(), block);
     if (!fault_ || block < faulting_block_) {
       fault_ = std::move(fault);
       faulting_block_ = block;
     }
-    stop();
   }
-  void stop() { stopped_ = true; }
-  bool stopped() const { return stopped_.load(std::memory_order_relaxed); }
+  void stop() {
+    const std::lock_guard lock(mutex_);
+    stopped_from_ = 0;
+  }
+  bool has_stopped(std::uint64_t block) const { return block >= stopped_from_.load(std::memory_order_relaxed); }
   const std::optional<KernelFault>& fault() const { return fault_; }
 
  private:
   const std::uint64_t end_;
   const bool blocks_communicate_;
-  const std::uint64_t sms_, hand_, batch_;
-  std::atomic<bool> stopped_ = false;
+  const std::uint64_t sms_, hand_, jobs_;
+  std::atomic<std::uint64_t> stopped_from_ = ~std::uint64_t{0};
   std::mutex mutex_;
   std::optional<KernelFault> fault_;
   std::uint64_t faulting_block_ = 0;
@@ -73,7 +80,7 @@ class ResidentBlocks {
 
   void run() {
     constexpr int kPatience = 1 << 12, kPollingCost = 1 << 9;
-    for (int patience = kPatience; !queue_.stopped() && (running_ > 0 || admit());) {
+    for (int patience = kPatience; (running_ > 0 || admit()) && !queue_.has_stopped(slots_[0].index);) {
       const std::size_t before = running_;
       bool polling = true;
       for (std::size_t i = 0; i < running_;) {
@@ -103,8 +110,10 @@ class ResidentBlocks {
   std::size_t card_capacity() const { return std::size_t{launch_.gpu().sm_count} * launch_.occupancy().blocks_per_sm; }
 
   bool admit() {
-    if (batch_.first == batch_.second) {
+    constexpr std::uint64_t kBlocksInAReport = 16;
+    if (batch_.first == batch_.second || finished_ >= kBlocksInAReport)
       launch_.finish_blocks(std::exchange(finished_, 0));
+    if (batch_.first == batch_.second) {
       batch_ = queue_.take_batch();
       if (batch_.first == batch_.second) return false;
     }
@@ -165,7 +174,7 @@ std::optional<KernelFault> run_untimed(Launch& launch, unsigned jobs, std::uint6
                                        const std::function<void(const RunWorker&)>& with_worker) {
   if (first_block >= launch.block_count()) return std::nullopt;
   jobs = std::clamp<std::uint64_t>(jobs, 1, launch.block_count() - first_block);
-  BlockQueue queue(launch, first_block);
+  BlockQueue queue(launch, first_block, jobs);
   std::vector<std::exception_ptr> errors(jobs);
   const auto work = [&](unsigned job) {
     try {

@@ -64,15 +64,13 @@ class WarpRunner {
       if constexpr (kStops) {
         if (observer.stops_at(*next)) break;
       }
-      if (next->memory.space != isa::Space::None) {
-        AccessPattern* pattern = accesses_.pattern(*next);
-        if (!pattern || (active & warp.test(next->guard)) != isa::kAllLanes || !pattern->repeat(*pattern, warp, *next))
-          break;
-        observer.on_repeat(*next++, *pattern);
-      } else if (const Stretch* stretch = native_.at(*next, active)) {
+      if (const Stretch* stretch = native_.at(*next, active)) {
         next = stretch->execute(warp, guards_, effects_);
         report(*stretch, next, active);
         if (next != stretch->end) break;
+      } else if (AccessPattern* pattern = accesses_.pattern(*next)) {
+        if ((active & warp.test(next->guard)) != isa::kAllLanes || !pattern->repeat_for(warp, *next)) break;
+        observer.on_repeat(*next++, *pattern);
       } else if (next->uneventful) {
         warp.next = next + 1;
         next->handler(warp, *next, active | static_cast<isa::LaneMask>(next->widen), effects_);

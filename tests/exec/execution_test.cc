@@ -110,6 +110,11 @@ TEST(Memory, BadAccessesFaultAndNameTheThread) {
   expect_fault("IADD3 R1, R1, -0x800, RZ; STL [R1], R0", FaultKind::StackOverflow, "stack");
 }
 
+TEST(Memory, TheFaultIsThatOfTheFirstBlockOnAnyNumberOfThreads) {
+  SassKernel kernel("S2R R6, SR_CTAID.X; ISETP.GE.AND P0, PT, R6, 0x1000, PT; @P0 MOV R5, RZ; LDG.E R6, [R4.64]");
+  for (const unsigned jobs : {1, 2, 5}) EXPECT_EQ(run_plain(kernel.launch(100'000, 32), jobs).value().block.x, 0x1000U);
+}
+
 TEST(Decoding, WhatIsUnknownFaultsOnlyWhenReached) {
   expect_fault("FROB R6, R0", FaultKind::Unsupported, "unknown opcode FROB");
   expect_fault("IADD3.SIDEWAYS R6, R0, R0, RZ", FaultKind::Unsupported, "0x0060: IADD3.SIDEWAYS R6, R0, R0, RZ");

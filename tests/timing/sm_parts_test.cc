@@ -68,6 +68,7 @@ TEST(Scheduler, ALongWaitEndsOnTimeAlsoWhereTheLowBitsOfTheClockWrap) {
 }
 
 // The warps that issue in each of the first cycles, when all are always ready.
+template <class Simd = isa::Portable>
 std::vector<unsigned> order_of_issue(Policy policy, const std::vector<std::uint64_t>& ages, bool yields,
                                      Cycles cycles) {
   const Ports ports(kSpec, 1);
@@ -80,7 +81,7 @@ std::vector<unsigned> order_of_issue(Policy policy, const std::vector<std::uint6
   for (Cycles now = 1; now <= cycles; ++now) {
     order.push_back(scheduler.select());
     scheduler.take(order.back(), now, yields);
-    scheduler.on_issue(now, Port::None, ports);
+    scheduler.on_issue<Simd>(now, Port::None, ports);
     scheduler.offer(order.back(), now + 1, Port::None, ports);
   }
   return order;
@@ -92,9 +93,10 @@ TEST(Scheduler, TheWarpsOfTheOldestBlockTakeTurnsWhenTheyYield) {
   EXPECT_EQ(order_of_issue(Policy::RoundRobin, {4, 4, 5}, false, 4), (std::vector<unsigned>{0, 1, 2, 0}));
 }
 
-TEST(Scheduler, TurnsKeepTheirOrderThroughAnyNumberOfIssues) {
+TEST(Scheduler, TurnsKeepTheirOrderThroughAnyNumberOfIssuesAndInVectorsOfAnyWidth) {
   const std::vector<unsigned> order = order_of_issue(Policy::RoundRobin, std::vector<std::uint64_t>(23), true, 5000);
   for (std::size_t turn = 0; turn < order.size(); ++turn) ASSERT_EQ(order[turn], turn % 23);
+  EXPECT_EQ(order_of_issue<isa::RowMoves<64>>(Policy::RoundRobin, std::vector<std::uint64_t>(23), true, 5000), order);
 }
 
 TEST(Scheduler, OldBlocksKeepTheirOrderWhileAnyNumberOfOthersComeAndGo) {

@@ -128,6 +128,31 @@ void LaneAssembler::call_handler(const isa::Instruction& instruction) {
   code_.call(rax);
 }
 
+// As AccessPattern::repeat_for does.
+void LaneAssembler::pass_access_operands(const isa::Instruction& instruction) {
+  const AccessOperands operands(instruction);
+  const bool global = instruction.memory.space == isa::Space::Global;
+  const auto word = [&](u32 row) { return ptr[kRows + row * sizeof(isa::Row)]; };
+  const auto point = [&](const Xbyak::Reg64& to, isa::Operand at) {
+    at.file == isa::File::Warp ? code_.lea(to, word(at.row))
+                               : code_.mov(to, address_of(launch_.launch_rows() + at.row));
+  };
+  point(rsi, operands.low);
+  point(rdx, operands.data);
+  if (operands.uniform.file == isa::File::Launch) {
+    const isa::Row* uniform = launch_.launch_rows() + operands.uniform.row;
+    code_.mov(rcx, (isa::u64{uniform[global][0]} << 32 | uniform[0][0]) + instruction.offset);
+  } else {
+    code_.mov(ecx, word(operands.uniform.row));
+    code_.mov(eax, word(operands.uniform.row + global));
+    code_.shl(rax, 32);
+    code_.lea(rcx, ptr[rcx + rax + instruction.offset]);
+  }
+  if (global) return point(r8, operands.high);
+  code_.mov(r8, ptr[kWarp + offsetof(isa::Warp, block)]);
+  code_.mov(r8, ptr[r8 + offsetof(isa::BlockState, shared)]);
+}
+
 void LaneAssembler::call_repeat(const isa::Instruction& instruction, AccessPattern& pattern) {
   Xbyak::Label missed, repeated;
   cache_.clear();
@@ -137,8 +162,7 @@ void LaneAssembler::call_repeat(const isa::Instruction& instruction, AccessPatte
     code_.jne(missed);
   }
   code_.mov(rdi, address_of(&pattern));
-  code_.mov(rsi, kWarp);
-  code_.mov(rdx, address_of(&instruction));
+  pass_access_operands(instruction);
   code_.call(ptr[rdi + offsetof(AccessPattern, repeat)]);
   code_.test(al, al);
   code_.jnz(repeated);

@@ -94,6 +94,7 @@ class LaneAssembler {
   };
 
   bool wide() const { return vector_bytes_ == 64; }
+  void pass_access_operands(const isa::Instruction& instruction);
   void leave(const isa::Instruction* next);
   Value fresh();
   Value in_register(const Value& value);

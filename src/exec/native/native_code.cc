@@ -55,7 +55,7 @@ std::unique_ptr<Stretch> NativeCode::compile(const isa::Instruction& first, bool
   const isa::Program& program = launch_.program();
   if (refused_ || program.target == isa::SimdTarget::Portable || (assembler_ && !assembler_->has_room()))
     return nullptr;
-  if (!can_be_called(first) && !recipe_for(first, program)) return nullptr;
+  if (!can_be_called(first) && !recipe_for(first, program) && (partial || !accesses_.pattern(first))) return nullptr;
   try {
     if (!assembler_) assembler_ = std::make_unique<LaneAssembler>(launch_);
     auto stretch = std::make_unique<Stretch>();
