@@ -1,8 +1,19 @@
 #include "timing/worker_pool.h"
 
+#include <chrono>
 #include <utility>
 
 namespace warpgrind::timing {
+namespace {
+
+// Most waits are shorter than it takes to put a thread to sleep and wake it.
+void await_change(const std::atomic<std::uint32_t>& value, std::uint32_t old) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+  while (value == old && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+  value.wait(old);
+}
+
+}  // namespace
 
 WorkerPool::WorkerPool(unsigned workers, std::uint32_t items, Job job)
     : job_(std::move(job)), items_(items), shares_(workers) {
@@ -30,7 +41,7 @@ void WorkerPool::start() {
 
 void WorkerPool::finish() {
   work(0);
-  for (std::uint32_t left; (left = unfinished_) != 0;) unfinished_.wait(left);
+  for (std::uint32_t left; (left = unfinished_) != 0;) await_change(unfinished_, left);
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
@@ -39,7 +50,7 @@ void WorkerPool::serve(unsigned worker) {
     const std::uint32_t round = round_;
     if (stopping_) return;
     work(worker);
-    round_.wait(round);
+    await_change(round_, round);
   }
 }
 

@@ -12,7 +12,7 @@
 namespace warpgrind::timing {
 
 // Each worker starts with the same items every time, which keeps them in its cache, and then helps the others.
-// Waiting threads sleep, and nobody waits for a thread that has taken no item.
+// Waiting threads soon sleep, and nobody waits for a thread that has taken no item.
 class WorkerPool {
  public:
   using Job = std::function<void(unsigned worker, std::uint32_t item)>;

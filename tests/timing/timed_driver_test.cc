@@ -208,6 +208,7 @@ TEST(TimedDriver, RunningAheadChangesNoNumber) {
       {"BSSY B1, `(met)", "@P1 BRA `(other)", "BAR.SYNC 0x0", "BRA `(met)", "other:", "BAR.SYNC 0x0",
        "met:", "BSYNC B1"},
       {"BAR.SYNC 0x1, 0x60"},
+      {"REDG.E.ADD.STRONG.GPU [R2.64], R0"},
       {"w5 | ATOMS.ADD R15, [RZ+0x400], R0", "m5 | REDG.E.ADD.STRONG.GPU [R2.64], R15"}};
   for (const char* card : {"h100", "gtx460"}) {
     for (const Lines& ending : endings) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/prefetch.h"
 #include "timing/memory/line.h"
 
 namespace warpgrind::timing {
@@ -51,9 +52,9 @@ class TagArray {
     return slot;
   }
 
-  void prefetch(LineId line) const {
-    const char* const set = reinterpret_cast<const char*>(&sets_[index_of(line)]);
-    for (std::size_t offset = 0; offset < sizeof(Set); offset += 64) __builtin_prefetch(set + offset);
+  // The entries are left out unless `whole`.
+  void prefetch(LineId line, bool whole) const {
+    prefetch_bytes(&sets_[index_of(line)], whole ? sizeof(Set) : sizeof(Set) - sizeof(Set::entries));
   }
 
  private:

@@ -1,9 +1,9 @@
 #include "timing/sm/instruction_timing.h"
 
 #include <algorithm>
-#include <string_view>
 
-#include "base/text.h"
+#include "timing/sm/mnemonic.h"
+#include "timing/sm/timely_instructions.h"
 
 namespace warpgrind::timing {
 namespace {
@@ -14,22 +14,6 @@ using isa::Instruction;
 using isa::Space;
 
 constexpr std::uint8_t kNoScoreboard = isa::Control::kNoScoreboard;
-
-// "IMAD.WIDE.U32", from an instruction's text.
-class Mnemonic {
- public:
-  explicit Mnemonic(std::string_view text) {
-    if (text.starts_with('@')) text.remove_prefix(text.find(' ') + 1);
-    parts_ = split(text.substr(0, text.find(' ')), '.');
-  }
-  bool is(std::string_view opcode) const { return parts_.front() == opcode; }
-  bool has(std::string_view modifier) const {
-    return std::find(parts_.begin(), parts_.end(), modifier) != parts_.end();
-  }
-
- private:
-  std::vector<std::string_view> parts_;
-};
 
 std::uint32_t heavy_lanes(const gpu::GpuSpec& gpu) {
   const std::uint32_t heavy = gpu.timing.pipes.heavy_lanes;
@@ -137,7 +121,6 @@ class Classifier {
     if (in_.memory.op == isa::MemoryOp::Fence) route = Route::Fence;
     queued(route, 0);
     if (route != Route::LoadStore || (space != Space::None && space != Space::Shared)) timing_.port = Port::GlobalQueue;
-    timing_.ordered = in_.memory.coherent && space != Space::Shared && space != Space::Local && route != Route::Fence;
   }
 
   void address_unit() {
@@ -153,8 +136,6 @@ class Classifier {
 
   void control() {
     if (in_.flow == Flow::Sleep) return queued(Route::Sleep, spec_.latency.indirect_branch);
-    // The driver's own functions, such as printf, are reached by absolute calls.
-    timing_.ordered = mnemonic_.is("CALL") && mnemonic_.has("ABS");
     const bool jumps = in_.flow == Flow::Branch || in_.flow == Flow::Call;
     if (jumps && in_.src[0].file == isa::File::Warp && !mnemonic_.is("BRA")) {
       return queued(Route::IndirectBranch, spec_.latency.indirect_branch);
@@ -216,45 +197,6 @@ Record record_of(const Instruction& in, Route route) {
   return in.memory.space == Space::None       ? Record::Work
          : in.memory.space == Space::Constant ? Record::Constants
                                               : Record::Access;
-}
-
-bool reaches_shared(const Instruction& in) {
-  return in.memory.space == Space::Shared || in.memory.space == Space::Generic ||
-         in.memory.space == Space::GlobalToShared;
-}
-
-// SASS does not mark volatile accesses to shared memory. But ptxas puts a YIELD in any loop that may wait through them.
-bool lets_warps_talk(const Instruction& in, const Mnemonic& mnemonic) {
-  const bool has_result = in.writes[0].count || in.dst_predicate[0].index != isa::Predicate::kDiscard;
-  return (in.polls && in.flow != Flow::Next) || mnemonic.is("SYNCS") ||
-         (reaches_shared(in) && in.memory.op == isa::MemoryOp::Atomic && has_result);
-}
-
-bool waits_for_whole_block(const isa::Program& program, const Instruction& in, const Mnemonic& mnemonic) {
-  const auto is_zero = [&](isa::Operand operand) {
-    const isa::LaunchRow* row = operand.file == isa::File::Launch ? &program.launch_rows[operand.row] : nullptr;
-    return row && row->bank == isa::LaunchRow::kImmediate && row->value == 0;
-  };
-  return !mnemonic.has("ARV") && is_zero(in.src[0]) && is_zero(in.src[1]);
-}
-
-// Finds the instructions that must execute in their cycle of issue.
-void mark_timely_instructions(const isa::Program& program, ProgramTiming& timings) {
-  bool warps_talk = false, has_barriers = false, has_named_barriers = false;
-  for (const Instruction& in : program.instructions) {
-    if (in.uneventful) continue;
-    const Mnemonic mnemonic(program.line(in).text);
-    warps_talk |= lets_warps_talk(in, mnemonic);
-    has_barriers |= in.flow == Flow::Barrier;
-    has_named_barriers |= in.flow == Flow::Barrier && !waits_for_whole_block(program, in, mnemonic);
-  }
-  timings.crosses_barriers = has_barriers && !has_named_barriers && !warps_talk;
-  for (const Instruction& in : program.instructions) {
-    InstructionTiming& timing = timings.instructions[in.index];
-    const bool moves_barriers = has_barriers && (in.flow == Flow::Barrier || in.flow == Flow::Exit);
-    timing.at_issue = timing.ordered || in.polls || (moves_barriers && !timings.crosses_barriers) ||
-                      (warps_talk && reaches_shared(in)) || timing.route == Route::Match || program.refusal(in);
-  }
 }
 
 std::array<std::uint16_t, 4> rows_touched(const Instruction& in) {
