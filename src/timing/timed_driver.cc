@@ -47,6 +47,8 @@ class TimedLaunch {
     const auto assign = [&](std::uint32_t sm, std::uint64_t block, Cycles start) { sms_[sm]->assign(block, start); };
     const Cycles epoch = std::clamp<Cycles>(memory_.lookahead() / 2, 1, gpu_.timing.launch.refill_cycles);
     dealer_.fill(gpu_.sm_count, launch_.occupancy().blocks_per_sm, assign);
+    // Each warp runs ahead as it starts.
+    instructions_in_last_epoch_ = dealer_.dealt() * launch_.occupancy().warps_per_block;
     while (!dealer_.done()) {
       if (launch_.interrupted()) return interruption();
       epoch_end_ += epoch;
