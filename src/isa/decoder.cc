@@ -118,6 +118,12 @@ std::optional<u64> Decoder::evaluate(std::string_view text) const {
   return sum;
 }
 
+u32 Decoder::constant_bank(std::string_view operand) const {
+  const std::optional<u64> bank = operand.starts_with("c[") ? evaluate(operand.substr(2, operand.find(']') - 2)) : std::nullopt;
+  if (!bank || *bank >= kConstantBankCount) refuse_operand(operand);
+  return *bank;
+}
+
 std::optional<Operand> Decoder::register_operand(std::string_view name, u32 words, RegisterSpan& span) {
   using Part = RowLayout::Part;
   if (words > RowLayout::kWidestOperand) refuse_operand(name);
@@ -138,12 +144,11 @@ std::optional<Operand> Decoder::register_operand(std::string_view name, u32 word
 Operand Decoder::fixed_operand(std::string_view text, Type type, u32 words) {
   if (text == "RZ" || text == "URZ") return context_.rows.zero();
   if (text.starts_with("c[")) {
-    const std::optional<u64> bank = evaluate(text.substr(2, text.find(']') - 2));
     const std::vector<std::string_view> terms = address_terms(text);
     std::optional<u64> offset;
     if (terms.size() == 1) offset = terms[0].ends_with("RZ") ? 0 : evaluate(terms[0]);
-    if (!bank || !offset || *bank >= kConstantBankCount) refuse_operand(text);
-    return context_.rows.constant(*bank, *offset % kConstantBankBytes, words);
+    if (!offset) refuse_operand(text);
+    return context_.rows.constant(constant_bank(text), *offset % kConstantBankBytes, words);
   }
 
   const u64 field = context_.low >> 32;  // where every format keeps its 32-bit immediate

@@ -99,6 +99,8 @@ class Decoder {
   bool next_is_predicate() const;
   // An integer, or an expression such as `(label) or 32@lo(symbol).
   std::optional<u64> evaluate(std::string_view text) const;
+  // Of an operand such as c[0x3][R2+0x8].
+  u32 constant_bank(std::string_view operand) const;
 
   static bool is_zero(Operand operand) { return operand.file == File::Launch && operand.row == 0; }
   static bool is_false(Predicate predicate) { return predicate.flip && predicate.index % 8 == Predicate::kTrue; }

@@ -19,8 +19,11 @@ std::array<u32, 4> read_bank(const Warp& warp, const Instruction& in, u32 offset
   const u32 bytes = in.memory.bytes, sign = in.mode & kSignExtend ? 1U << (8 * bytes - 1) : 0;
   std::array<u32, 4> words{};
   offset %= kConstantBankBytes;
-  if (offset < bank.size())
+  if (offset + sizeof words <= bank.size() && bytes >= 4) {
+    std::memcpy(words.data(), &bank[offset], sizeof words);  // a fixed size is much quicker
+  } else if (offset < bank.size()) {
     std::memcpy(words.data(), &bank[offset], std::min<std::size_t>(bytes, bank.size() - offset));
+  }
   words[0] = (words[0] ^ sign) - sign;
   return words;
 }
@@ -52,9 +55,7 @@ Handler decode_ldc(Decoder& d) {
   const u32 words = (in.memory.bytes + 3) / 4;
   d.dst(words);
   const std::string_view operand = d.peek();
-  const std::optional<u64> bank =
-      operand.starts_with("c[") ? d.evaluate(operand.substr(2, operand.find(']') - 2)) : std::nullopt;
-  if (!bank || *bank >= kConstantBankCount) d.refuse("unknown operand " + std::string(operand));
+  const u32 bank = d.constant_bank(operand);
   const std::vector<std::string_view> terms = address_terms(operand);
   if (in.memory.bytes >= 4 && terms.size() == 1 && (terms[0].ends_with("RZ") || d.evaluate(terms[0]))) {
     d.src_words(words);
@@ -62,7 +63,7 @@ Handler decode_ldc(Decoder& d) {
   }
   in.memory.space = Space::Constant;
   in.memory.op = MemoryOp::Load;
-  in.mode = *bank | (sign_extend ? kSignExtend : 0);
+  in.mode = bank | (sign_extend ? kSignExtend : 0);
   in.offset = decode_address(d, false);
   return compiled<LoadIndexed>(d);
 }
