@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "isa/fault.h"
 
 namespace warpgrind::isa {
@@ -52,6 +54,14 @@ void extract(Access& generic, Space space, Access& part) {
   part.lanes = 0;
   part.shape = Access::Shape::Scattered;
   part.bytes = generic.bytes;
+  if (!generic.lanes) return;
+  if (generic.shape != Access::Shape::Scattered && space_of(generic.base) == space_of(generic.address(kWarpSize - 1))) {
+    if (space_of(generic.base) != space) return;
+    part.lanes = std::exchange(generic.lanes, 0);
+    part.shape = generic.shape;
+    part.base = within(space, generic.base);
+    return;
+  }
   for (const u32 lane : each_lane(generic.lanes)) {
     if (space_of(generic.address(lane)) != space) continue;
     if (!part.lanes) part.low = part.high = Row{};

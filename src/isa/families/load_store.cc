@@ -28,6 +28,25 @@ void copy_whole(void* to, const void* from) {
   }
 }
 
+// A thread's local words are a row apart.
+template <bool kStore, u32 kBytes>
+void move_lane(const Instruction& in, Row* rows, u32 lane, std::byte* host, bool is_local) {
+  constexpr u32 kWords = words_in(kBytes);
+  alignas(16) u32 words[kWords] = {};
+  const auto transfer = [&]<u32 kSize>(u32* own, std::byte* memory) {
+    kStore ? copy_whole<kSize>(memory, own) : copy_whole<kSize>(own, memory);
+  };
+  for (u32 i = 0; kStore && i < kWords; ++i) words[i] = rows[i][lane];
+  if (kWords > 1 && is_local) {
+    for (u32 i = 0; i < kWords; ++i) transfer.template operator()<4>(words + i, host + i * sizeof(Row));
+  } else {
+    transfer.template operator()<kBytes>(words, host);
+  }
+  for (u32 i = 0; !kStore && i < kWords; ++i) {
+    rows[i][lane] = read_word<kBytes>(reinterpret_cast<std::byte*>(words + i), in.mode & kSignExtend);
+  }
+}
+
 template <bool kStore, u32 kBytes>
 [[gnu::noinline]] void move_lane_by_lane(Warp& warp, const Instruction& in, const Effects& effects) {
   Row* rows = warp.rows(kStore ? in.src[kStoredSource] : in.dst[0]);
@@ -38,39 +57,18 @@ template <bool kStore, u32 kBytes>
     lanes |= lane_bit(lane);
     local |= space == Space::Local ? lane_bit(lane) : 0;
   });
-  for (const u32 lane : each_lane_down(lanes)) {
-    std::byte* host = hosts[lane];
-    constexpr u32 kWords = words_in(kBytes);
-    alignas(16) u32 words[kWords] = {};
-    const auto transfer = [&]<u32 kSize>(u32* own, std::byte* memory) {
-      kStore ? copy_whole<kSize>(memory, own) : copy_whole<kSize>(own, memory);
-    };
-    for (u32 i = 0; kStore && i < kWords; ++i) words[i] = rows[i][lane];
-    if (kWords > 1 && local & lane_bit(lane)) {
-      for (u32 i = 0; i < kWords; ++i) transfer.template operator()<4>(words + i, host + i * sizeof(Row));
-    } else {
-      transfer.template operator()<kBytes>(words, host);
-    }
-    for (u32 i = 0; !kStore && i < kWords; ++i) {
-      rows[i][lane] = read_word<kBytes>(reinterpret_cast<std::byte*>(words + i), in.mode & kSignExtend);
-    }
-  }
+  for (const u32 lane : each_lane_down(lanes))
+    move_lane<kStore, kBytes>(in, rows, lane, hosts[lane], local & lane_bit(lane));
 }
 
-template <bool kStore, u32 kBytes>
-void move_anywhere(Warp& warp, const Instruction& in, LaneMask lanes, Effects& effects) {
-  compute_accesses(warp, in, lanes, effects);
-  move_lane_by_lane<kStore, kBytes>(warp, in, effects);
-}
-
+// Each of these finds its addresses in `effects`.
 template <Space kSpace, u32 kBytes>
 struct Load {
   static constexpr u32 kWords = words_in(kBytes);
 
   template <class Simd>
   static void run(Warp& warp, const Instruction& in, LaneMask lanes, Effects& effects) {
-    Access& access = kSpace == Space::Global ? effects.global : effects.shared;
-    compute_addresses<Simd, kSpace == Space::Global>(warp, in, 0, in.offset, lanes, kBytes, access);
+    const Access& access = kSpace == Space::Global ? effects.global : effects.shared;
     Row offsets;
     const std::byte* host = locate_together<Simd, kSpace, kBytes>(warp, access, offsets);
     if (!host) return move_lane_by_lane<false, kBytes>(warp, in, effects);
@@ -100,8 +98,7 @@ template <Space kSpace, u32 kBytes>
 struct Store {
   template <class Simd>
   static void run(Warp& warp, const Instruction& in, LaneMask lanes, Effects& effects) {
-    Access& access = kSpace == Space::Global ? effects.global : effects.shared;
-    compute_addresses<Simd, kSpace == Space::Global>(warp, in, 0, in.offset, lanes, kBytes, access);
+    const Access& access = kSpace == Space::Global ? effects.global : effects.shared;
     Row offsets;
     std::byte* __restrict host = locate_together<Simd, kSpace, kBytes>(warp, access, offsets);
     if (!host) return move_lane_by_lane<true, kBytes>(warp, in, effects);
@@ -127,9 +124,9 @@ template <bool kStore, u32 kBytes>
 struct MoveLocal {
   template <class Simd>
   static void run(Warp& warp, const Instruction& in, LaneMask lanes, Effects& effects) {
-    Access& access = effects.local;
-    compute_addresses<Simd, false>(warp, in, 0, in.offset, lanes, kBytes, access);
-    if (access.shape != Shape::Broadcast || access.base % kBytes || access.base >= warp.launch().local_bytes) {
+    const Access& access = effects.local;
+    if (kBytes < 4 || access.shape != Shape::Broadcast || access.base % kBytes ||
+        access.base >= warp.launch().local_bytes) {
       return move_lane_by_lane<kStore, kBytes>(warp, in, effects);
     }
     Row* memory = warp.local + access.base / sizeof(u32);
@@ -140,15 +137,57 @@ struct MoveLocal {
   }
 };
 
+template <bool kStore, u32 kBytes>
+struct MoveCoherent {
+  template <class Simd>
+  static void run(Warp& warp, const Instruction& in, LaneMask lanes, Effects& effects) {
+    const Access& access = effects.global;
+    Row offsets;
+    std::byte* host = locate_together<Simd, Space::Global, kBytes>(warp, access, offsets);
+    if (!host) return move_lane_by_lane<kStore, kBytes>(warp, in, effects);
+    Row* rows = warp.rows(kStore ? in.src[kStoredSource] : in.dst[0]);
+    const u32 stride = access.shape == Shape::Contiguous ? kBytes : 0;
+    for (u32 lane = 0; access.shape != Shape::Scattered && lane < kWarpSize; ++lane) offsets[lane] = lane * stride;
+    for (const u32 lane : each_lane_down(lanes)) move_lane<kStore, kBytes>(in, rows, lane, host + offsets[lane], false);
+  }
+};
+
+template <Space kSpace, bool kStore, u32 kBytes>
+using Move = std::conditional_t<kSpace == Space::Local, MoveLocal<kStore, kBytes>,
+                                std::conditional_t<kStore, Store<kSpace, kBytes>, Load<kSpace, kBytes>>>;
+
+template <Space kSpace, u32 kBytes, class Body>
+struct Addressed {
+  template <class Simd>
+  static void run(Warp& warp, const Instruction& in, LaneMask lanes, Effects& effects) {
+    Access& access = kSpace == Space::Global   ? effects.global
+                     : kSpace == Space::Shared ? effects.shared
+                                               : effects.local;
+    compute_addresses<Simd, kSpace == Space::Global>(warp, in, 0, in.offset, lanes, kBytes, access);
+    Body::template run<Simd>(warp, in, lanes, effects);
+  }
+};
+
+template <bool kStore, u32 kBytes>
+void move_generic(Warp& warp, const Instruction& in, LaneMask lanes, Effects& effects) {
+  compute_accesses(warp, in, lanes, effects);
+  if (effects.local.lanes == lanes) return MoveLocal<kStore, kBytes>::template run<Portable>(warp, in, lanes, effects);
+  if (effects.shared.lanes == lanes)
+    return Move<Space::Shared, kStore, kBytes>::template run<Portable>(warp, in, lanes, effects);
+  if (effects.global.lanes == lanes)
+    return MoveCoherent<kStore, kBytes>::template run<Portable>(warp, in, lanes, effects);
+  move_lane_by_lane<kStore, kBytes>(warp, in, effects);
+}
+
 template <Space kSpace, bool kStore, u32 kBytes>
 Handler sized_handler(Decoder& d) {
-  if constexpr (kSpace == Space::Global || kSpace == Space::Shared) {
-    using Body = std::conditional_t<kStore, Store<kSpace, kBytes>, Load<kSpace, kBytes>>;
-    if (!d.instruction().memory.coherent) return compiled<Body>(d);
-  } else if constexpr (kSpace == Space::Local && kBytes >= 4) {
-    return compiled<MoveLocal<kStore, kBytes>>(d);
+  if constexpr (kSpace == Space::Generic) {
+    return move_generic<kStore, kBytes>;
+  } else {
+    if (kSpace == Space::Global && d.instruction().memory.coherent)
+      return Addressed<Space::Global, kBytes, MoveCoherent<kStore, kBytes>>::template run<Portable>;
+    return compiled<Addressed<kSpace, kBytes, Move<kSpace, kStore, kBytes>>>(d);
   }
-  return move_anywhere<kStore, kBytes>;
 }
 
 // Blackwell's 256-bit accesses name two quads of registers: a load the upper first, a store the lower.
