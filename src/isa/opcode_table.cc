@@ -11,6 +11,7 @@ Family texture_ops();
 Family mbarrier_ops();
 Family constant_ops();
 Family shared_copy_ops();
+Family bulk_copy_ops();
 Family control_ops();
 Family barrier_ops();
 Family warp_ops();
@@ -34,7 +35,7 @@ constexpr Family (*kFamilies[])() = {
     integer_ops,  packed_integer_ops, bit_ops,         move_ops,         float_ops,        double_ops,     half_ops,
     convert_ops,  packed_convert_ops, mufu_ops,        float_tensor_ops, exact_tensor_ops, load_store_ops, atomic_ops,
     mbarrier_ops, constant_ops,       shared_copy_ops, control_ops,      barrier_ops,      warp_ops,       special_ops,
-    texture_ops,
+    texture_ops,  bulk_copy_ops,
 };
 
 struct Feature {

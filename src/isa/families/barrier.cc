@@ -100,7 +100,8 @@ Handler decode_depbar(Decoder& d) {
 Handler decode_cctl(Decoder& d) {
   while (d.take_any({".E", ".D", ".U", ".C", ".I", ".DEEP"})) {
   }
-  d.require_any({".PF1", ".PF2", ".WB", ".IV", ".IVALL", ".RS", ".IVALLP", ".WBALL", ".WBALLP", ".DML2", ".RML2"});
+  d.require_any(
+      {".PF1", ".PF2", ".WB", ".IV", ".IVALL", ".RS", ".IVALLP", ".WBALL", ".WBALLP", ".DML2", ".RML2", ".PML2"});
   if (d.operands_left()) address_terms(d.next_text());
   return no_effect;
 }

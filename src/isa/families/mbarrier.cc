@@ -93,7 +93,7 @@ Handler decode_syncs(Decoder& d) {
       kArriveOne, kArriveOperand, kExpectOne, kExpectOperand, kExpectOperand | kCompletes, kArriveOne | kExpectOperand};
   const u32 operation = d.require_any({".ARRIVE", ".PHASECHK", ".EXCH", ".CCTL"});
   if (operation == 3) {
-    d.require_any({".IV"});
+    if (d.require_any({".IV", ".IVALL"})) return [](Warp&, const Instruction&, LaneMask, Effects&) {};
     decode_barrier_address(d, MemoryOp::Atomic);
     return invalidate;
   }
@@ -152,6 +152,10 @@ Handler decode_shared_arrive(Decoder& d) {
   d.optional_dst(2);
   decode_barrier_address(d, MemoryOp::Atomic);
   return arrive_at;
+}
+
+void complete_bytes(std::byte* barrier, u32 bytes) {
+  state_at(barrier) = arrive(kExpectOperand | kCompletes, state_at(barrier), bytes);
 }
 
 Family mbarrier_ops() { return kOps; }

@@ -143,6 +143,16 @@ def asynchronous_copies() -> Iterator[Case]:
     ):
         meet = f"mbarrier.{arrive}.shared.b64 w0, [gate]; WAIT: mbarrier.{wait}; @!p1 bra WAIT"
         yield Case(f"{start}; {init}; {copy}; {meet}; {end}", "b32*4", "b32*4", since)
+    # Each even lane copies its own bytes and its neighbour's.
+    even = "fence.proxy.async; bar.sync 0; and.b32 t0, lane, 1; setp.eq.u32 p2, t0, 0"
+    copy = "@p2 cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [smem], [gmem], 32, [gate]"
+    meet = "mbarrier.arrive.expect_tx.shared.b64 w0, [gate], 16; WAIT: mbarrier.try_wait.shared.b64 p1, [gate], w0"
+    yield Case(f"{start}; {init}; {even}; {copy}; {meet}; @!p1 bra WAIT; {end}", "b32*4", "b32*4", 90)
+    copy = "@p2 cp.async.bulk.global.shared::cta.bulk_group [gmem], [smem], 32; cp.async.bulk.commit_group"
+    read = "cp.async.bulk.wait_group 0; bar.sync 0; ld.volatile.global.v4.b32 {d0, d1, d2, d3}, [gmem]"
+    yield Case(f"{start}; {even}; cp.async.bulk.prefetch.L2.global [gmem], 16; {copy}; {read}", "b32*4", "b32*4", 90)
+    hint = "and.b64 w0, gmem, -128; applypriority.global.L2::evict_normal [w0], 128"
+    yield Case(f"{start}; {hint}; prefetch.global.L2::evict_last [gmem]; {end}", "b32*4", "b32*4", 80)
 
 
 def cases() -> Iterator[Case]:
