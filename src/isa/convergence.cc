@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "isa/program.h"
 #include "isa/warp.h"
 
 namespace warpgrind::isa {
@@ -48,6 +49,7 @@ bool try_release(Warp& warp, const ParkedLanes waiter, LaneMask awaited) {
     if (group.wait == Wait::WarpSync || group.wait == Wait::Bsync) group.peers = 0;
     group.wait = Wait::None;
   }
+  for (const u32 lane : each_lane(missing ? arrived : 0)) convergence_barrier(warp, waiter)[lane] &= ~missing;
   return true;
 }
 
@@ -88,6 +90,25 @@ bool run_around_yielded(Warp& warp) {
   return run_latest_ready(warp);
 }
 
+// A function saves and restores convergence barriers. So lanes that yielded inside one may come to a BSYNC that still
+// names the lanes that left it without them. Those no longer name them in turn, unless they restored an outer barrier.
+bool run_left_behind(Warp& warp) {
+  Convergence& state = warp.convergence;
+  const auto moves_barriers = [](const InstructionKind& kind) { return kind.opcode == "BMOV"; };
+  if (!lanes_waiting(state, Wait::Bsync) || std::ranges::none_of(warp.launch().program->kinds, moves_barriers))
+    return false;
+  const bool is_last_resort = !lanes_waiting(state, Wait::Barrier);
+  for (u32 i = state.parked_count; i-- > 0;) {
+    const ParkedLanes& group = state.parked[i];
+    if (group.wait != Wait::Bsync) continue;
+    LaneMask awaited = 0;
+    for (const u32 lane : each_lane(is_last_resort ? 0 : state.live))
+      awaited |= convergence_barrier(warp, group)[lane] & group.lanes ? lane_bit(lane) : 0;
+    if (try_release(warp, group, awaited)) return run_latest_ready(warp);
+  }
+  return false;
+}
+
 }  // namespace
 
 void park(Warp& warp, const ParkedLanes& group) {
@@ -111,7 +132,7 @@ void release_waiting(Warp& warp) {
 }
 
 void switch_lanes(Warp& warp, Effects& effects) {
-  if (run_latest_ready(warp) || run_around_yielded(warp)) return;
+  if (run_latest_ready(warp) || run_around_yielded(warp) || run_left_behind(warp)) return;
   Convergence& state = warp.convergence;
   if (lanes_waiting(state, Wait::Barrier)) {
     warp.status = WarpStatus::AtBarrier;
