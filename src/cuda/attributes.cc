@@ -92,8 +92,11 @@ std::vector<Attribute> system_attributes(const gpu::GpuSpec& gpu) {
       {121, 1}, {125, 1},                               // deferred mapping, events between processes
       {120, has_clusters}, {129, has_clusters},         // clusters, unified function pointers
       {126, has_clusters ? 4U : 1U, Field::None},       // synchronisation domains
-      {102, 1, Field::None},                            // virtual memory management
-      {144, 1, Field::None},                            // host pools
+      {44, 1, Field::None},                             // gather from textures
+      {102, 1, Field::None}, {103, 1, Field::None},     // virtual memory management, and its file descriptors
+      {107, gpu.major >= 8, Field::None},               // compressible memory
+      {122, 1, Field::None}, {123, 1, Field::None},     // streams' operations on 64-bit values, and their NOR
+      {142, 1, Field::None}, {144, 1, Field::None},     // pools on a NUMA node of the host, and anywhere on it
   };
 }
 // clang-format on

@@ -17,6 +17,9 @@ namespace {
 // For the modelled time of copies between host and device: what PCIe 4.0 x16 delivers.
 constexpr double kBusBytesPerSecond = 25e9;
 constexpr std::size_t kGridWorkspaceBytes = 256;
+// A host function that lasts this long has stalled, and so has a kernel none of whose blocks ends for this long.
+constexpr std::chrono::milliseconds kHostPatience{10}, kKernelPatience{250};
+constexpr std::chrono::microseconds kPollInterval{200};
 
 double host_seconds() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -33,6 +36,21 @@ Status status_of(isa::FaultKind kind) {
     case isa::FaultKind::Unsupported: return Status::NotSupported;
     case isa::FaultKind::Deadlock: return Status::LaunchTimeout;
     default: return Status::LaunchFailure;
+  }
+}
+
+bool sees_other_writers(const isa::Instruction& instruction) {
+  const isa::MemoryUse& use = instruction.memory;
+  return use.coherent && (use.op == isa::MemoryOp::Load || use.op == isa::MemoryOp::Atomic);
+}
+
+// The work itself, and that of each node inside it.
+void for_each_part(const Work& work, const std::function<void(const Work&)>& visit) {
+  visit(work);
+  for (const std::shared_ptr<Graph>& body : bodies_of(work)) {
+    for (const Node& node : body->nodes) {
+      if (node.enabled) for_each_part(node.work, visit);
+    }
   }
 }
 
@@ -111,13 +129,53 @@ exec::Variable Device::variable(const void* symbol) {
   throw Failure{Status::InvalidSymbol};
 }
 
-void Device::submit(const Stream* handle, Work work) {
-  Stream& stream = streams[handle];
-  if (!streams.captures(stream)) return run(work, stream);
-  stream.frontier = {&stream.capture->graph->add(clone_work(work), stream.frontier)};
+const exec::Kernel& Device::kernel(Function& function) {
+  exec::Module& loaded = module(*function.library);
+  const double start = host_seconds();
+  const exec::Kernel& decoded = loaded.kernel(entry(function));
+  loading_seconds_ += host_seconds() - start;
+  return decoded;
 }
 
-void Device::run(const Work& work, const Stream& stream) {
+// The checker follows one thing at a time, so under it no kernel lets others run.
+bool Device::may_wait(Function& function) {
+  if (!function.watches_memory)
+    function.watches_memory = std::ranges::any_of(kernel(function).program.instructions, sees_other_writers);
+  return *function.watches_memory && !memory.checker;
+}
+
+bool Device::may_wait(const Work& work) {
+  if (const auto* launch = std::get_if<KernelLaunch>(&work)) return may_wait(*launch->function);
+  return std::holds_alternative<HostCall>(work) || std::holds_alternative<StreamCallback>(work) ||
+         std::holds_alternative<ValueOperations>(work);
+}
+
+Ticket Device::submit(const Stream* handle, Work work) {
+  Stream& stream = streams[handle];
+  if (streams.captures(stream)) {
+    stream.frontier = {&stream.capture->graph->add(clone_work(work), stream.frontier)};
+    return 0;
+  }
+  Ordering ordering = Ordering::in(stream);
+  std::vector<std::shared_ptr<Event>> recorded;
+  bool is_job = backlog.is_busy();
+  for_each_part(work, [&](const Work& part) {
+    is_job = may_wait(part) || is_job;
+    if (const auto* wait = std::get_if<EventWait>(&part)) ordering.tickets.push_back(wait->event->pending);
+    if (const auto* record = std::get_if<EventRecord>(&part)) recorded.push_back(record->event);
+  });
+  // The program may change the graph or destroy the stream before a job runs.
+  const Ticket ticket =
+      is_job ? backlog.add(std::move(ordering), [this, own = clone_work(work), id = stream.id] { run(own, id); }) : 0;
+  for (const std::shared_ptr<Event>& event : recorded) *event = {.flags = event->flags, .recorded = now(), .pending = ticket};
+  if (is_job) return Backlog::is_inside_job() || !backlog.wait(Ordering::after(ticket), Backlog::Stall::Brief) ? ticket : 0;
+  run(work, stream.id);
+  return 0;
+}
+
+void Device::run(const Work& work, std::uint64_t stream) {
+  if (const auto* callback = std::get_if<StreamCallback>(&work))
+    return run_on_host([&, status = fault_] { callback->function(callback->handle, status, callback->data); });
   if (fault_ != Status::Success) return;
   if (const auto* launch = std::get_if<KernelLaunch>(&work)) {
     run_kernel(*launch, stream);
@@ -130,14 +188,15 @@ void Device::run(const Work& work, const Stream& stream) {
   } else if (const auto* fill = std::get_if<Fill>(&work)) {
     time_.modelled_seconds += static_cast<double>(memory.run(*fill)) / gpu().memory.bytes_per_second();
   } else if (const auto* call = std::get_if<HostCall>(&work)) {
-    flush_output();
-    call->function(call->data);
+    run_on_host([&] { call->function(call->data); });
+  } else if (const auto* values = std::get_if<ValueOperations>(&work)) {
+    for (const ValueOperation& operation : values->operations) run_value_operation(operation);
   } else if (const auto* child = std::get_if<ChildGraph>(&work)) {
     run_graph(*child->graph, stream);
   } else if (const auto* conditional = std::get_if<Conditional>(&work)) {
     run_conditional(*conditional, stream);
   } else if (const auto* record = std::get_if<EventRecord>(&work)) {
-    *record->event = {record->event->flags, now()};
+    record->event->recorded = now();
   } else if (const auto* allocation = std::get_if<GraphAllocation>(&work)) {
     memory.run(*allocation);
   } else if (const auto* release = std::get_if<GraphFree>(&work)) {
@@ -145,14 +204,14 @@ void Device::run(const Work& work, const Stream& stream) {
   }
 }
 
-void Device::run_graph(const Graph& graph, const Stream& stream) {
+void Device::run_graph(const Graph& graph, std::uint64_t stream) {
   for (const Fill& fill : graph.condition_defaults) memory.run(fill);
   for (const Node* node : graph.in_order()) {
     if (node->enabled) run(node->work, stream);
   }
 }
 
-void Device::run_conditional(const Conditional& conditional, const Stream& stream) {
+void Device::run_conditional(const Conditional& conditional, std::uint64_t stream) {
   const auto condition = [&] {
     unsigned value = 0;
     memory.run(Copy::linear(&value, conditional.condition, sizeof value, CopyKind::DeviceToHost));
@@ -166,13 +225,9 @@ void Device::run_conditional(const Conditional& conditional, const Stream& strea
   if (chosen < conditional.bodies.size()) run_graph(*conditional.bodies[chosen], stream);
 }
 
-void Device::run_kernel(const KernelLaunch& request, const Stream& stream) {
+void Device::run_kernel(const KernelLaunch& request, std::uint64_t stream) {
   Function& function = *request.function;
-  exec::Module& loaded = module(*function.library);
-  const double start = host_seconds();
-  const exec::Kernel& kernel = loaded.kernel(entry(function));
-  loading_seconds_ += host_seconds() - start;
-  if (loaded.needs_heap()) require(system.create_heap(), Status::MemoryAllocation);
+  if (module(*function.library).needs_heap()) require(system.create_heap(), Status::MemoryAllocation);
 
   exec::LaunchConfig config;
   config.grid = request.grid;
@@ -181,10 +236,17 @@ void Device::run_kernel(const KernelLaunch& request, const Stream& stream) {
   config.stack_limit_bytes = static_cast<std::uint32_t>(settings.stack_bytes);
   config.preferred_carveout_percent = request.preferred_carveout_percent >= 0 ? request.preferred_carveout_percent
                                                                               : function.preferred_carveout_percent;
-  if (request.cooperative) config.grid_workspace = zeroed_grid_workspace();
+  if (request.cooperative) config.grid_workspace = take_grid_workspace();
 
-  exec::Launch launch(gpu(), kernel, config, request.parameters, memory.device().space(), &system);
-  const profile::LaunchOutcome outcome = profiler_.run(launch, stream.id);
+  exec::Launch launch(gpu(), kernel(function), config, request.parameters, memory.device().space(), &system);
+  profile::LaunchOutcome outcome;
+  const auto execute = [&] { outcome = profiler_.run(launch, stream); };
+  if (may_wait(function)) {
+    backlog.unlocked(kKernelPatience, execute, [&] { return launch.finished_blocks(); });
+  } else {
+    execute();
+  }
+  if (request.cooperative) idle_grid_workspaces_.push_back(config.grid_workspace);
   ++(outcome.modelled_seconds ? time_.timed_launches : time_.untimed_launches);
   time_.modelled_seconds += outcome.modelled_seconds.value_or(0);
   if (outcome.fault && outcome.fault->fault.kind == isa::FaultKind::Interrupted) {
@@ -195,25 +257,50 @@ void Device::run_kernel(const KernelLaunch& request, const Stream& stream) {
   if (outcome.fault) fault_ = status_of(outcome.fault->fault.kind);
 }
 
+void Device::run_on_host(const std::function<void()>& call) {
+  flush_output();
+  backlog.unlocked(kHostPatience, call);
+}
+
+void Device::run_value_operation(const ValueOperation& operation) {
+  if (!operation.until) {
+    memory.run(Copy::linear(operation.address, &operation.value, operation.bytes, CopyKind::HostToDevice));
+    return;
+  }
+  for (std::uint64_t word = 0; fault_ == Status::Success;) {
+    memory.run(Copy::linear(&word, operation.address, operation.bytes, CopyKind::DeviceToHost));
+    if (operation.is_met_by(word)) break;
+    backlog.unlocked({}, [] { std::this_thread::sleep_for(kPollInterval); });
+  }
+}
+
 void Device::count_transfer(std::uint64_t bytes, bool crosses_bus) {
   // Within the card, each byte is read and then written.
   time_.modelled_seconds +=
       static_cast<double>(bytes) / (crosses_bus ? kBusBytesPerSecond : gpu().memory.bytes_per_second() / 2);
 }
 
-isa::DeviceAddr Device::zeroed_grid_workspace() {
-  if (!grid_workspace_) {
-    grid_workspace_ =
-        to_address(memory.allocate(kGridWorkspaceBytes, exec::MemoryKind::Internal, "the grid's barrier"));
+isa::DeviceAddr Device::take_grid_workspace() {
+  if (idle_grid_workspaces_.empty()) {
+    idle_grid_workspaces_.push_back(
+        to_address(memory.allocate(kGridWorkspaceBytes, exec::MemoryKind::Internal, "the grid's barrier")));
   }
-  memory.run(Fill{.start = to_pointer(grid_workspace_), .width = kGridWorkspaceBytes});
-  return grid_workspace_;
+  const isa::DeviceAddr workspace = idle_grid_workspaces_.back();
+  idle_grid_workspaces_.pop_back();
+  memory.run(Fill{.start = to_pointer(workspace), .width = kGridWorkspaceBytes});
+  return workspace;
 }
 
-void Device::synchronize() {
+void Device::synchronize(const Ordering& ordering) {
+  backlog.wait(ordering);
   flush_output();
   fault_surfaced_ = fault_ != Status::Success;
   require_no_fault();
+}
+
+void Device::query(const Ordering& ordering) {
+  require(backlog.wait(ordering, Backlog::Stall::Brief), Status::NotReady);
+  synchronize(ordering);
 }
 
 void Device::flush_output() {
@@ -234,6 +321,7 @@ DeviceTime Device::now() const {
 }
 
 void Device::reset() {
+  finish_work();
   flush_output();
   fault_ = Status::Success;
   fault_surfaced_ = false;

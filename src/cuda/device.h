@@ -1,7 +1,10 @@
 // The one GPU that the program sees, and the state of its context. Work runs when it is submitted, which is one of
-// the orders that a real card may choose; a kernel's fault and its output still appear only at a synchronisation.
+// the orders that a real card may choose, unless it stalls in the Backlog. A kernel's fault and its output still appear
+// only at a synchronisation.
 #pragma once
 
+#include "cuda/backlog.h"
+#include "cuda/entry.h"
 #include "cuda/library.h"
 #include "cuda/memory.h"
 #include "cuda/streams.h"
@@ -36,11 +39,19 @@ class Device {
   // From the host's name for it.
   exec::Variable variable(const void* symbol);
 
-  // Runs the work, or adds it to the stream's capture. It has been checked.
-  void submit(const Stream* handle, Work work);
+  // Runs the work, or adds it to the stream's capture. It has been checked. Returns its job, if it has not ended.
+  Ticket submit(const Stream* handle, Work work);
   // Waits for the host's sake: prints what kernels printed, and throws a fault that they raised.
-  void synchronize();
-  Status fault() const { return fault_; }
+  void synchronize(const Ordering& ordering = Ordering::after_all());
+  // The same, but throws NotReady rather than wait for work that has stalled.
+  void query(const Ordering& ordering);
+  // Before a change to something that work may be using.
+  void finish_work() { backlog.wait(Ordering::after_all()); }
+  // Before an allocation, whose address should not depend on how far earlier work has come.
+  void let_work_settle() { backlog.wait(Ordering::after_all(), Backlog::Stall::Lasting); }
+  void release_idle_pool_memory() const {
+    pools.for_each([](Pool& pool) { pool.release_idle(); });
+  }
   void require_no_fault() const { require(!fault_surfaced_, fault_); }
   void flush_output();
   DeviceTime now() const;
@@ -50,6 +61,7 @@ class Device {
   exec::SystemLibrary system;
   Textures textures{memory};
   Streams streams;
+  Backlog backlog{api_mutex()};
   HandleTable<Event> events;
   HandleTable<Graph, Status::InvalidValue> graphs, executable_graphs;
   HandleTable<Pool, Status::InvalidValue> pools;
@@ -58,19 +70,24 @@ class Device {
   DeviceSettings settings;
 
  private:
-  void run(const Work& work, const Stream& stream);
-  void run_graph(const Graph& graph, const Stream& stream);
-  void run_conditional(const Conditional& conditional, const Stream& stream);
-  void run_kernel(const KernelLaunch& request, const Stream& stream);
+  const exec::Kernel& kernel(Function& function);
+  bool may_wait(Function& function);
+  bool may_wait(const Work& work);  // not counting what is inside a graph
+  void run(const Work& work, std::uint64_t stream);
+  void run_graph(const Graph& graph, std::uint64_t stream);
+  void run_conditional(const Conditional& conditional, std::uint64_t stream);
+  void run_kernel(const KernelLaunch& request, std::uint64_t stream);
+  void run_on_host(const std::function<void()>& call);
+  void run_value_operation(const ValueOperation& operation);
   void count_transfer(std::uint64_t bytes, bool crosses_bus);
-  isa::DeviceAddr zeroed_grid_workspace();
+  isa::DeviceAddr take_grid_workspace();
 
   Status fault_ = Status::Success;
   bool fault_surfaced_ = false;
   DeviceTime time_;
   double loading_seconds_ = 0;  // which events leave out
   std::uint64_t next_code_address_ = exec::Module::kFirstCodeAddress;
-  isa::DeviceAddr grid_workspace_ = 0;
+  std::vector<isa::DeviceAddr> idle_grid_workspaces_;
 };
 
 inline void require_device(int ordinal) { require(ordinal == 0, Status::InvalidDevice); }

@@ -15,6 +15,12 @@ namespace {
 
 bool is_checking = false;
 
+// Another thread may hold the lock, inside a launch that never ends.
+void finish_at_exit(Device& device) {
+  if (device.backlog.is_busy() && !Backlog::is_inside_job()) guarded_query([](Device& same) { same.finish_work(); });
+  if (const std::unique_lock lock(api_mutex(), std::try_to_lock); lock) device.flush_output();
+}
+
 // It is never destroyed, since the program's own destructors may call CUDA. Null if it cannot be used.
 Device* the_device() {
   static Device* device = []() -> Device* {
@@ -26,8 +32,7 @@ Device* the_device() {
         device = nullptr;
       });
       std::atexit([] {
-        const std::unique_lock lock(api_mutex(), std::try_to_lock);
-        if (device && lock) device->flush_output();
+        if (device) finish_at_exit(*device);
       });
       is_checking = created->memory.checker != nullptr;
       return created;
@@ -84,7 +89,7 @@ Status enter(Needs needs, void (*call)(const void*, Device&), const void* body) 
   const std::lock_guard lock(api_mutex());
   Device* device = the_device();
   const Status status = device ? run(*device, needs, call, body) : Status::InitializationError;
-  if (status != Status::Success) last_error() = status;
+  if (status != Status::Success && status != Status::NotReady) last_error() = status;
   return status;
 }
 

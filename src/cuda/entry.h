@@ -16,7 +16,7 @@ namespace warpgrind::cuda {
 
 class Device;
 
-// Held throughout every call, so work runs in the order in which the program's threads ask for it.
+// Held throughout every call that does not wait for the Backlog, so work runs in the order in which the program's threads ask for it.
 std::recursive_mutex& api_mutex();
 // This thread's.
 Status& last_error();

@@ -21,9 +21,10 @@ void Graph::remove(const Node& node) {
 std::shared_ptr<Graph> Graph::clone() const {
   auto copy = std::make_shared<Graph>();
   copy->condition_defaults = condition_defaults;
+  copy->user_objects = user_objects;
   std::unordered_map<const Node*, Node*> copies;
   for (const Node& node : nodes) {
-    copies[&node] = &copy->nodes.emplace_back(Node{copy.get(), clone_work(node.work), node.dependencies, &node});
+    copies[&node] = &copy->nodes.emplace_back(Node{copy.get(), clone_work(node.work), node.dependencies, &node, node.enabled, node.attributes});
   }
   for (Node& node : copy->nodes) {
     for (Node*& dependency : node.dependencies) dependency = copies.at(dependency);
@@ -65,6 +66,12 @@ std::vector<const Node*> Graph::in_order() const {
   }
   require(order.size() == all.size());
   return order;
+}
+
+std::span<const std::shared_ptr<Graph>> bodies_of(const Work& work) {
+  if (const auto* child = std::get_if<ChildGraph>(&work)) return {&child->graph, 1};
+  if (const auto* conditional = std::get_if<Conditional>(&work)) return conditional->bodies;
+  return {};
 }
 
 Work clone_work(const Work& work) {

@@ -21,6 +21,10 @@ class HandleTable {
   }
   T& operator[](const T* handle) const { return *share(handle); }
 
+  void for_each(const auto& visit) const {
+    for (const auto& [handle, object] : objects_) visit(*object);
+  }
+
   void remove(const T* handle) { require(objects_.erase(handle), kStale); }
   void clear() { objects_.clear(); }
 

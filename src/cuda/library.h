@@ -22,6 +22,7 @@ struct Function {
   const binary::CubinKernel* entry = nullptr;  // once it has been looked up
   std::optional<std::uint32_t> max_dynamic_shared_bytes;
   std::optional<int> preferred_carveout_percent;
+  std::optional<bool> watches_memory;  // once it has been launched
 };
 
 // A registered fatbin, a cudaLibrary_t, a CUlibrary or a CUmodule.

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
+#include "base/rounding.h"
 #include "exec/module.h"
 
 namespace warpgrind::cuda {
@@ -25,6 +27,15 @@ bool is_empty(const Extent& extent) { return extent.width == 0 || extent.height 
 
 }  // namespace
 
+void Pool::take(std::uint64_t bytes) {
+  used_bytes += bytes;
+  reserved_bytes = std::max(reserved_bytes, round_up(used_bytes, kChunkBytes));
+  most_used_bytes = std::max(most_used_bytes, used_bytes);
+  most_reserved_bytes = std::max(most_reserved_bytes, reserved_bytes);
+}
+
+void Pool::trim_to(std::uint64_t bytes) { reserved_bytes = round_up(std::clamp(bytes, used_bytes, reserved_bytes), kChunkBytes); }
+
 void* Memory::allocate(std::size_t bytes, MemoryKind kind, const char* origin) {
   if (bytes == 0) return nullptr;
   if (const auto address = device_.allocate(bytes, kind, origin)) return to_pointer(*address);
@@ -34,10 +45,9 @@ void* Memory::allocate(std::size_t bytes, MemoryKind kind, const char* origin) {
 }
 
 void* Memory::allocate_from(const std::shared_ptr<Pool>& pool, std::size_t bytes) {
-  void* pointer = allocate(bytes, MemoryKind::Device, "cudaMallocAsync");
+  void* pointer = allocate(bytes, pool->is_on_host ? MemoryKind::Pinned : MemoryKind::Device, "cudaMallocAsync");
   if (pointer) pools_[pointer] = pool;
-  pool->used_bytes += bytes;
-  pool->most_used_bytes = std::max(pool->most_used_bytes, pool->used_bytes);
+  pool->take(bytes);
   return pointer;
 }
 
@@ -52,7 +62,7 @@ GraphAllocation Memory::allocate_for_graph(std::size_t bytes) {
 
 void Memory::run(const GraphAllocation& allocation) {
   require(graph_memory_.contains(allocation.start));
-  graph_memory_[allocation.start].allocated = true;
+  if (!std::exchange(graph_memory_[allocation.start].allocated, true)) graph_pool.take(allocation.bytes);
 }
 
 void Memory::collect_graph_memory() {
@@ -63,10 +73,15 @@ void Memory::collect_graph_memory() {
   });
 }
 
-std::uint64_t Memory::graph_bytes() const {
-  std::uint64_t bytes = 0;
-  for (const auto& [start, memory] : graph_memory_) bytes += memory.allocated ? containing(start)->bytes : 0;
-  return bytes;
+void* Memory::import(exec::FilePlace place, std::uint64_t bytes) {
+  constexpr std::uint64_t kPageBytes = isa::AddressSpace::kPageBytes;
+  const std::uint64_t skipped = place.offset % kPageBytes, mapped = round_up(checked_span(bytes, 1, skipped), kPageBytes);
+  require(bytes != 0);
+  const std::optional<isa::DeviceAddr> first = device_.reserve_addresses(mapped, 0, "another process's memory");
+  require(first && device_.map_file(*first, mapped, {place.file, place.offset - skipped}), Status::MemoryAllocation);
+  assume_written(*first, mapped);
+  imports_[to_pointer(*first + skipped)] = *first;
+  return to_pointer(*first + skipped);
 }
 
 void Memory::require_freeable(bool is_freeable, const void* pointer) const {
@@ -77,15 +92,17 @@ void Memory::require_freeable(bool is_freeable, const void* pointer) const {
 void Memory::free(const void* pointer) {
   if (!pointer) return;
   if (const auto found = graph_memory_.find(pointer); found != graph_memory_.end()) {
-    found->second.allocated = false;
+    if (std::exchange(found->second.allocated, false)) graph_pool.used_bytes -= containing(pointer)->bytes;
     return collect_graph_memory();
   }
+  if (const auto imported = imports_.extract(pointer)) return device_.free(imported.mapped());
   const exec::Allocation* allocation = containing(pointer);
   require_freeable(allocation && allocation->address == to_address(pointer) &&
-                       (allocation->kind == MemoryKind::Device || allocation->kind == MemoryKind::Managed) &&
+                       (allocation->kind == MemoryKind::Device || allocation->kind == MemoryKind::Managed || pools_.contains(pointer)) &&
                        allocation->origin != exec::kModuleOrigin,
                    pointer);
   if (const auto pooled = pools_.extract(pointer)) pooled.mapped()->used_bytes -= allocation->bytes;
+  advice.erase(pointer);
   device_.free(allocation->address);
 }
 
@@ -110,7 +127,10 @@ void Memory::reset() {
   for (const auto& [start, pool] : pools_) pool->used_bytes = 0;
   pools_.clear();
   graph_memory_.clear();
+  graph_pool = {};
+  imports_.clear();
   host_flags.clear();
+  advice.clear();
 }
 
 Array* Memory::create_array(const ChannelFormat& format, Extent extent, unsigned flags) {
@@ -128,8 +148,8 @@ void Memory::destroy_array(const Array* array) {
 
 std::byte* Memory::reach(isa::DeviceAddr address, std::uint64_t bytes, bool must_be_device) const {
   const exec::Allocation* allocation = device_.containing(address);
-  const bool is_valid =
-      allocation ? allocation->holds(address, bytes) : address != 0 && !must_be_device && !device_.is_reserved(address);
+  bool is_valid = address != 0 && !must_be_device && !device_.is_reserved(address);
+  if (allocation) is_valid = allocation->is_reservation ? device_.space().translate(address, bytes) != nullptr : allocation->holds(address, bytes);
   if (checker && !is_valid) checker->bad_range(address, bytes);
   require(is_valid);
   return allocation ? device_.space().translate(address, bytes) : reinterpret_cast<std::byte*>(address);

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "check/checker.h"
+#include "cuda/advice.h"
 #include "cuda/handle_table.h"
 #include "cuda/work.h"
 #include "exec/device_memory.h"
@@ -38,9 +39,19 @@ struct Array {
   std::size_t slices() const { return extent.depth ? extent.depth : 1; }
 };
 
-// It keeps no memory in reserve: what is freed goes straight back.
+// The accounts of a pool, or of all graphs' memory. What it holds in reserve is only a number: freed memory goes
+// straight back to the card.
 struct Pool {
-  std::uint64_t release_threshold = 0, used_bytes = 0, most_used_bytes = 0;
+  static constexpr std::uint64_t kChunkBytes = 32 << 20;
+
+  void take(std::uint64_t bytes);
+  // Gives back whole unused chunks, but keeps at least this much.
+  void trim_to(std::uint64_t bytes);
+  void release_idle() { trim_to(release_threshold - release_threshold % kChunkBytes); }
+
+  int handle_types = 0;
+  bool is_on_host = false;
+  std::uint64_t release_threshold = 0, used_bytes = 0, most_used_bytes = 0, reserved_bytes = 0, most_reserved_bytes = 0;
   int reuse_policies[3] = {1, 1, 1};
 };
 
@@ -55,6 +66,13 @@ class Memory {
   void* allocate(std::size_t bytes, exec::MemoryKind kind, const char* origin);
   void* allocate_from(const std::shared_ptr<Pool>& pool, std::size_t bytes);
   GraphAllocation allocate_for_graph(std::size_t bytes);
+  // Another process's.
+  void* import(exec::FilePlace place, std::uint64_t bytes);
+  bool is_imported(const void* pointer) const { return imports_.contains(pointer); }
+  // For the checker, of memory that can be written at another address.
+  void assume_written(isa::DeviceAddr start, std::uint64_t bytes) const {
+    if (checker) checker->filled(start, bytes);
+  }
   // cudaFree's and cudaFreeHost's.
   void free(const void* pointer);
   void free_pinned(const void* pointer);
@@ -75,10 +93,11 @@ class Memory {
 
   // Frees what no graph can use again.
   void collect_graph_memory();
-  std::uint64_t graph_bytes() const;
 
-  std::map<const void*, unsigned> host_flags;  // of pinned and registered memory, by its start
-  check::Checker* checker = nullptr;           // under `warpgrind check`
+  std::map<const void*, unsigned> host_flags;   // of pinned and registered memory, by its start
+  std::map<const void*, ManagedAdvice> advice;  // the same, of managed memory
+  Pool graph_pool;
+  check::Checker* checker = nullptr;  // under `warpgrind check`
 
  private:
   struct Region {
@@ -101,6 +120,7 @@ class Memory {
   HandleTable<Array> arrays_;
   std::map<const void*, std::shared_ptr<Pool>> pools_;  // by allocation
   std::map<const void*, GraphMemory> graph_memory_;
+  std::map<const void*, isa::DeviceAddr> imports_;  // each one's first page
 };
 
 }  // namespace warpgrind::cuda

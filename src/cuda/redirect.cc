@@ -39,6 +39,8 @@ constexpr ChangedFunction kChangedFunctions[] = {
     {"cudaGraphRemoveDependencies", "cuGraphRemoveDependencies", "cuGraphRemoveDependencies_v2"},
     {"cudaStreamUpdateCaptureDependencies", "cuStreamUpdateCaptureDependencies",
      "cuStreamUpdateCaptureDependencies_v2"},
+    {"cudaMemAdvise", "cuMemAdvise", "cuMemAdvise_v2"},
+    {"cudaMemPrefetchAsync", "cuMemPrefetchAsync", "cuMemPrefetchAsync_v2"},
     {"cudaMemcpyBatchAsync", "cudaMemcpyBatchAsync", "cuMemcpyBatchAsync_v2"},
     {"cudaStreamGetCaptureInfo", "cuStreamGetCaptureInfo", "cuStreamGetCaptureInfo_v3"},
 };
@@ -86,15 +88,18 @@ std::vector<ElfSymbol> runtime_functions(std::vector<ElfSymbol> symbols, bool is
   };
   if (!defines("__cudaRegisterFatBinary") || !defines("cudaGetLastError")) return {};
   latest_runtime_version = defines("cudaGetDeviceProperties_v2") ? 12 : defines("cudaGetKernel") ? 13 : 11;
-  const auto looks_like_api = [](std::string_view name) {
-    return name.starts_with("cuda") || name.starts_with("__cuda");
+  const auto is_internal = [](std::string_view name) {
+    return name.starts_with("libcudart_static_") || name.starts_with("__cudart");
+  };
+  const auto looks_like_api = [&](std::string_view name) {
+    return (name.starts_with("cuda") || name.starts_with("__cuda")) && !is_internal(name);
   };
   std::uint64_t first = ~std::uint64_t{0}, last = 0;
   for (const ElfSymbol& symbol : symbols) {
     const bool is_api = is_only_the_runtime || (looks_like_api(symbol.name) && own_entry_point(symbol.name));
     if (is_api) first = std::min(first, symbol.value);
     // Its internal functions mark its end, but not its start: the linker puts start-up code before the program's.
-    if (is_api || symbol.name.starts_with("libcudart_static_")) last = std::max(last, symbol.value);
+    if (is_api || is_internal(symbol.name)) last = std::max(last, symbol.value);
   }
   std::erase_if(symbols, [&](const ElfSymbol& symbol) {
     return !looks_like_api(symbol.name) || symbol.value < first || symbol.value > last;

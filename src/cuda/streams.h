@@ -1,7 +1,6 @@
-// Streams and events. Work runs as soon as it is submitted, so a stream holds none; it matters while it is captured.
+// Streams, events and captures. A stream holds no work: what has not run yet is in the Backlog.
 #pragma once
 
-#include <array>
 #include <map>
 #include <optional>
 #include <thread>
@@ -24,11 +23,13 @@ struct Capture {
   bool invalidated = false;
 };
 
-// cudaLaunchAttributeValue
-using AttributeValue = std::array<std::uint64_t, 8>;
+// Names a job of the Backlog; 0 is none.
+using Ticket = std::uint64_t;
 
 struct Stream {
   static constexpr unsigned kNonBlocking = 1;
+  // The numbers that Nsight Compute shows.
+  static constexpr unsigned long long kLegacyId = 7, kFirstCreatedId = 13;
 
   unsigned long long id = 0;
   unsigned flags = 0;
@@ -46,7 +47,7 @@ struct DeviceTime {
 };
 
 struct Event {
-  static constexpr unsigned kDisableTiming = 2;
+  static constexpr unsigned kDisableTiming = 2, kInterprocess = 4;
 
   unsigned flags = 0;
   std::optional<DeviceTime> recorded;
@@ -54,6 +55,7 @@ struct Event {
   bool captured = false;
   std::weak_ptr<Capture> capture;
   std::vector<Node*> frontier;
+  Ticket pending = 0;  // the job that records it
 };
 
 class Streams {
@@ -84,13 +86,10 @@ class Streams {
   template <class Forbids>
   void spoil_captures(Status status, Forbids forbids);
 
-  // The numbers that Nsight Compute shows.
-  static constexpr unsigned long long kLegacyId = 7, kFirstCreatedId = 13;
-
-  Stream legacy_{.id = kLegacyId};
+  Stream legacy_{.id = Stream::kLegacyId};
   std::map<std::thread::id, Stream> per_thread_;
   HandleTable<Stream> created_;
-  unsigned long long next_id_ = kFirstCreatedId, next_capture_id_ = 1;
+  unsigned long long next_id_ = Stream::kFirstCreatedId, next_capture_id_ = 1;
   std::vector<std::shared_ptr<Capture>> captures_;
 };
 

@@ -17,7 +17,11 @@ void set_format(Texture& texture, const ChannelFormat& format) {
 }
 
 void set_sampling(Texture& texture, const Sampling& sampling, bool is_linear_memory) {
-  if (sampling.srgb || sampling.seamless_cubemap) unsupported("a texture with sRGB or seamless cubemap filtering");
+  if (sampling.seamless_cubemap) unsupported("seamless filtering of a cubemap");
+  texture.srgb = sampling.srgb;
+  if (sampling.srgb && !(sampling.normalized_values && texture.channel == Texture::Channel::Unsigned &&
+                         texture.channel_bytes == 1 && texture.channels == 4))
+    unsupported("sRGB for texels other than normalized uchar4");
   const bool is_float = texture.channel == Texture::Channel::Float;
   require(!sampling.normalized_values || (!is_float && texture.channel_bytes < 4), Status::InvalidNormSetting);
   require(!sampling.linear || is_float || sampling.normalized_values, Status::InvalidFilterSetting);
@@ -44,6 +48,33 @@ isa::TextureLevel level_of(const Array& array) {
   return {to_address(array.start),
           array.pitch(),
           {narrow(array.extent.width), narrow(array.rows()), narrow(array.slices())}};
+}
+
+// The plain formats are numbered from 1, by type and then by 1, 2 or 4 channels.
+ChannelFormat format_of(const ResourceView& view) {
+  constexpr std::pair<int, ChannelFormat::Kind> kTypes[] = {
+      {8, ChannelFormat::kUnsigned}, {8, ChannelFormat::kSigned},    {16, ChannelFormat::kUnsigned},
+      {16, ChannelFormat::kSigned},  {32, ChannelFormat::kUnsigned}, {32, ChannelFormat::kSigned},
+      {16, ChannelFormat::kFloat},   {32, ChannelFormat::kFloat}};
+  const unsigned type = (view.format - 1) / 3;
+  if (type >= std::size(kTypes)) unsupported("a block-compressed view of an array");
+  ChannelFormat format{.kind = kTypes[type].second};
+  std::fill_n(format.bits, 1 << (view.format - 1) % 3, kTypes[type].first);
+  return format;
+}
+
+void apply_view(Texture& texture, const ResourceView& view, const Array& array) {
+  require(texture.texel_bytes() == array.format.element_bytes() && view.extent.width == array.extent.width &&
+          view.extent.height == array.extent.height && view.extent.depth == array.extent.depth);
+  require(view.first_level <= view.last_level && view.last_level < texture.levels.size());
+  texture.levels = {texture.levels.begin() + view.first_level, texture.levels.begin() + view.last_level + 1};
+  if (!(array.flags & Array::kLayered)) return require(view.first_layer == 0 && view.last_layer == 0);
+  if (array.flags & Array::kCubemap) unsupported("a view of a layered cubemap");
+  require(view.first_layer <= view.last_layer && view.last_layer < array.slices());
+  for (isa::TextureLevel& level : texture.levels) {
+    level.address += level.pitch * level.size[1] * view.first_layer;
+    level.size[2] = view.last_layer - view.first_layer + 1;
+  }
 }
 
 }  // namespace
@@ -82,13 +113,21 @@ isa::TextureLevel Textures::linear_level(const Resource& resource) const {
           {static_cast<std::uint32_t>(resource.width), static_cast<std::uint32_t>(resource.height), 1}};
 }
 
-std::uint64_t Textures::create(const Resource& resource, const Sampling* sampling) {
+ChannelFormat Textures::format(const Resource& resource, const ResourceView* view) const {
+  if (view && view->format) return format_of(*view);
+  const std::vector<const Array*> arrays = arrays_of(resource);
+  return arrays.empty() ? resource.format : arrays.front()->format;
+}
+
+std::uint64_t Textures::create(const Resource& resource, const Sampling* sampling, const ResourceView* view) {
   require(sampling || resource.type == Resource::kArray);
   Texture texture;
   const std::vector<const Array*> arrays = arrays_of(resource);
-  set_format(texture, arrays.empty() ? resource.format : arrays.front()->format);
+  set_format(texture, format(resource, view));
   for (const Array* array : arrays) texture.levels.push_back(level_of(*array));
   if (arrays.empty()) texture.levels.push_back(linear_level(resource));
+  require(!view || !arrays.empty());
+  if (view) apply_view(texture, *view, *arrays.front());
   if (sampling) set_sampling(texture, *sampling, resource.type == Resource::kLinear);
 
   // The lowest free handle, and never 0.
@@ -96,7 +135,7 @@ std::uint64_t Textures::create(const Resource& resource, const Sampling* samplin
   while (handle < table_.entries.size() && !table_.entries[handle].levels.empty()) ++handle;
   table_.entries.resize(std::max<std::size_t>(table_.entries.size(), handle + 1));
   table_.entries[handle] = std::move(texture);
-  descriptions_[handle] = {resource, sampling ? *sampling : Sampling{}};
+  descriptions_[handle] = {resource, sampling ? *sampling : Sampling{}, view ? std::optional(*view) : std::nullopt};
   return handle;
 }
 
@@ -104,7 +143,7 @@ void Textures::destroy(std::uint64_t handle) {
   if (descriptions_.erase(handle)) table_.entries[handle] = {};
 }
 
-const std::pair<Resource, Sampling>& Textures::description(std::uint64_t handle) const {
+const TextureDescription& Textures::description(std::uint64_t handle) const {
   require(descriptions_.contains(handle));
   return descriptions_.at(handle);
 }

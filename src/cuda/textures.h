@@ -32,14 +32,29 @@ struct Sampling {
   int exact_trilinear = 0, seamless_cubemap = 0;
 };
 
+// cudaResourceViewDesc and CUDA_RESOURCE_VIEW_DESC, without their reserved parts.
+struct ResourceView {
+  unsigned format = 0;  // 0 keeps the array's own
+  Extent extent;
+  unsigned first_level = 0, last_level = 0, first_layer = 0, last_layer = 0;
+};
+
+struct TextureDescription {
+  Resource resource;
+  Sampling sampling;
+  std::optional<ResourceView> view;
+};
+
 class Textures {
  public:
   explicit Textures(Memory& memory);
 
+  // Of the texels, as a texture would read them.
+  ChannelFormat format(const Resource& resource, const ResourceView* view) const;
   // A surface has no Sampling.
-  std::uint64_t create(const Resource& resource, const Sampling* sampling);
+  std::uint64_t create(const Resource& resource, const Sampling* sampling, const ResourceView* view);
   void destroy(std::uint64_t handle);
-  const std::pair<Resource, Sampling>& description(std::uint64_t handle) const;
+  const TextureDescription& description(std::uint64_t handle) const;
   void reset();
 
   HandleTable<MipmappedArray> mipmapped_arrays;
@@ -50,7 +65,7 @@ class Textures {
 
   Memory& memory_;
   isa::TextureTable table_;
-  std::map<std::uint64_t, std::pair<Resource, Sampling>> descriptions_;
+  std::map<std::uint64_t, TextureDescription> descriptions_;
 };
 
 // Throws Failure unless it is 1, 2 or 4 channels of one size.

@@ -14,6 +14,13 @@ struct Queue {
 
 inline constexpr Queue kBlocking{.waits = true};
 
+// The program may use its ordinary memory again as soon as an asynchronous copy returns.
+inline bool is_pageable(const Memory& memory, const Copy& copy) {
+  const auto is_unknown = [&](const CopySide& side) { return !side.array && !memory.containing(side.pointer.start); };
+  return is_unknown(copy.from) || is_unknown(copy.to);
+}
+inline bool is_pageable(const Memory&, const Fill&) { return false; }
+
 // `describe` gives the Copy or the Fill.
 template <class Describe>
 Status transfer(Queue queue, const Describe& describe) {
@@ -22,9 +29,10 @@ Status transfer(Queue queue, const Describe& describe) {
     device.memory.check(work);
     if (queue.waits) {
       device.streams.require_not_capturing(device.streams[queue.stream]);
-      device.synchronize();
+      device.synchronize(Ordering::in(device.streams[queue.stream]));
     }
-    device.submit(queue.stream, work);
+    const Ticket ticket = device.submit(queue.stream, work);
+    if (ticket && (queue.waits || is_pageable(device.memory, work))) device.backlog.wait(Ordering::after(ticket));
   });
 }
 

@@ -4,10 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <variant>
 #include <vector>
 
 #include "base/dim3.h"
+#include "cuda/status.h"
 
 namespace warpgrind::cuda {
 
@@ -15,6 +17,7 @@ struct Array;
 struct Event;
 struct Function;
 struct Graph;
+struct Stream;
 
 struct KernelLaunch {
   Function* function = nullptr;
@@ -104,8 +107,36 @@ struct Conditional {
   std::vector<Graph*> handles;  // of the bodies, for the program to read
 };
 
-// In the order of cudaGraphNodeType.
+// Waits for a word of memory to meet a condition, or without one writes it.
+struct ValueOperation {
+  enum class Condition : unsigned { AtLeast, Equal, And, Nor };
+
+  const void* address = nullptr;
+  std::size_t bytes = 0;
+  std::uint64_t value = 0;
+  std::optional<Condition> until;
+
+  bool is_met_by(std::uint64_t word) const {
+    // Counters may wrap, so only the sign of the difference counts.
+    const std::size_t unused_bits = 64 - 8 * bytes;
+    if (until == Condition::AtLeast) return static_cast<std::int64_t>((word - value) << unused_bits) >= 0;
+    if (until == Condition::Equal) return word == value;
+    return (until == Condition::And ? word & value : ~(word | value)) << unused_bits != 0;
+  }
+};
+
+struct ValueOperations {
+  std::vector<ValueOperation> operations;
+};
+
+// Unlike a host function, it runs after a fault too, and is told of it. It is never in a graph.
+struct StreamCallback {
+  void (*function)(Stream*, Status, void*) = nullptr;
+  Stream* handle = nullptr;
+  void* data = nullptr;
+};
+
 using Work = std::variant<KernelLaunch, Copy, Fill, HostCall, ChildGraph, Nothing, EventWait, EventRecord,
-                          GraphAllocation, GraphFree, Conditional>;
+                          GraphAllocation, GraphFree, ValueOperations, Conditional, StreamCallback>;
 
 }  // namespace warpgrind::cuda

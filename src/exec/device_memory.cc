@@ -1,7 +1,9 @@
 #include "exec/device_memory.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -58,20 +60,44 @@ std::optional<DeviceAddr> DeviceMemory::allocate(std::uint64_t bytes, MemoryKind
   const bool is_small = taken <= kLargestSmallBytes;
   if (is_on_card(kind) && taken > free_card_bytes()) return std::nullopt;
   if (!is_small && taken > host_bytes()) return std::nullopt;
-  std::optional<DeviceAddr> address;
-  while (!(address = arena(kind).take(taken, is_small ? kAlignment : kPageBytes))) {
-    if (freed_.empty()) return std::nullopt;
-    forget_oldest_free();
-  }
+  const std::optional<DeviceAddr> address = take(kind, taken, is_small ? kAlignment : kPageBytes);
+  if (!address) return std::nullopt;
   Allocation allocation{*address, bytes, kind, std::move(origin), ++allocation_count_};
   if (!map(allocation)) {
     arena(kind).give_back(*address, taken);
     return std::nullopt;
   }
   if (is_on_card(kind)) used_card_bytes_ += taken;
-  const Allocation& added = live_.emplace(*address, std::move(allocation)).first->second;
-  if (listener) listener->allocated(added);
-  return address;
+  return add(std::move(allocation));
+}
+
+std::optional<DeviceAddr> DeviceMemory::reserve_addresses(std::uint64_t bytes, std::uint64_t alignment, std::string origin) {
+  if (std::max(bytes, alignment) > bytes_) return std::nullopt;
+  const std::optional<DeviceAddr> address = take(MemoryKind::Device, footprint(bytes), std::max(alignment, kPageBytes));
+  if (!address) return std::nullopt;
+  return add({*address, bytes, MemoryKind::Device, std::move(origin), ++allocation_count_, true});
+}
+
+bool DeviceMemory::map_file(DeviceAddr first, std::uint64_t bytes, FilePlace place) {
+  std::byte* host = backing(first, MemoryKind::Device);
+  const auto offset = static_cast<off_t>(place.offset);
+  if (mmap(host, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, place.file, offset) == MAP_FAILED) return false;
+  space_.map_pages(first, bytes, host);
+  return true;
+}
+
+std::optional<FilePlace> DeviceMemory::share(const Allocation& allocation) {
+  if (!shared_file_) shared_file_.emplace(memfd_create("warpgrind-shared", MFD_CLOEXEC));
+  const int file = shared_file_->number();
+  const DeviceAddr end = allocation.address + allocation.bytes;
+  for (DeviceAddr page = round_down(allocation.address, kPageBytes); page < end; page += kPageBytes) {
+    if (shared_pages_.contains(page)) continue;
+    if (pwrite(file, backing(page, allocation.kind), kPageBytes, static_cast<off_t>(page - base_)) != kPageBytes ||
+        !map_file(page, kPageBytes, {file, page - base_}))
+      return std::nullopt;
+    shared_pages_.insert(page);
+  }
+  return FilePlace{file, allocation.address - base_};
 }
 
 bool DeviceMemory::register_host(void* start, std::uint64_t bytes, std::string origin) {
@@ -90,7 +116,7 @@ void DeviceMemory::free(DeviceAddr address) {
   Allocation allocation = std::move(live_.extract(address).mapped());
   if (allocation.kind == MemoryKind::Registered) return space_.unmap_host_range(reinterpret_cast<std::byte*>(address));
   unmap(allocation);
-  if (is_on_card(allocation.kind)) used_card_bytes_ -= footprint(allocation.bytes);
+  if (is_on_card(allocation.kind) && !allocation.is_reservation) used_card_bytes_ -= footprint(allocation.bytes);
   if (!for_checking_) arena(allocation.kind).give_back(address, footprint(allocation.bytes));
   freed_.push_back(std::move(allocation));
   if (freed_.size() > kRememberedFrees) forget_oldest_free();
@@ -116,6 +142,19 @@ std::byte* DeviceMemory::backing(DeviceAddr address, MemoryKind kind) const {
   return reinterpret_cast<std::byte*>(is_on_card(kind) ? address + bytes_ : address);
 }
 
+std::optional<DeviceAddr> DeviceMemory::take(MemoryKind kind, std::uint64_t bytes, std::uint64_t alignment) {
+  std::optional<DeviceAddr> address;
+  while (!(address = arena(kind).take(bytes, alignment)) && !freed_.empty()) forget_oldest_free();
+  return address;
+}
+
+DeviceAddr DeviceMemory::add(Allocation allocation) {
+  const DeviceAddr address = allocation.address;
+  const Allocation& added = live_.emplace(address, std::move(allocation)).first->second;
+  if (listener) listener->allocated(added);
+  return address;
+}
+
 bool DeviceMemory::map(const Allocation& allocation) {
   const std::uint64_t taken = footprint(allocation.bytes);
   const DeviceAddr first = round_down(allocation.address, kPageBytes);
@@ -132,16 +171,20 @@ bool DeviceMemory::map(const Allocation& allocation) {
 }
 
 void DeviceMemory::unmap(const Allocation& allocation) {
-  const auto release = [&](DeviceAddr first, std::uint64_t bytes) {
-    space_.map_pages(first, bytes, nullptr);
-    mmap(backing(first, allocation.kind), bytes, PROT_NONE, kLazyPrivate | MAP_FIXED, -1, 0);
-  };
   const std::uint64_t taken = footprint(allocation.bytes);
-  if (taken > kLargestSmallBytes) return release(allocation.address, taken);
+  if (taken > kLargestSmallBytes) return release(allocation.address, taken, allocation.kind);
   for (DeviceAddr page = round_down(allocation.address, kPageBytes); page < allocation.address + taken;
        page += kPageBytes) {
-    if (--users_[page] == 0) release(page, kPageBytes);
+    if (--users_[page] == 0) release(page, kPageBytes, allocation.kind);
   }
+}
+
+void DeviceMemory::release(DeviceAddr first, std::uint64_t bytes, MemoryKind kind) {
+  space_.map_pages(first, bytes, nullptr);
+  mmap(backing(first, kind), bytes, PROT_NONE, kLazyPrivate | MAP_FIXED, -1, 0);
+  if (shared_pages_.empty()) return;
+  shared_pages_.erase(shared_pages_.lower_bound(first), shared_pages_.lower_bound(first + bytes));
+  fallocate(shared_file_->number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(first - base_), static_cast<off_t>(bytes));
 }
 
 void DeviceMemory::forget_oldest_free() {

@@ -7,9 +7,11 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 
+#include "base/files.h"
 #include "exec/range_allocator.h"
 #include "isa/address_space.h"
 
@@ -30,10 +32,16 @@ struct Allocation {
   MemoryKind kind = MemoryKind::Device;
   std::string origin;        // "cudaMalloc"
   std::uint64_t serial = 0;  // counts from 1
+  bool is_reservation = false;  // only addresses, at which files can be mapped
 
   bool holds(isa::DeviceAddr start, std::uint64_t count) const {
     return start - address <= bytes && count <= bytes - (start - address);
   }
+};
+
+struct FilePlace {
+  int file = -1;  // a descriptor
+  std::uint64_t offset = 0;
 };
 
 class AllocationListener {
@@ -58,6 +66,14 @@ class DeviceMemory {
 
   // Nothing if the card or the host is too small. `bytes` is not 0. The contents are not defined.
   std::optional<isa::DeviceAddr> allocate(std::uint64_t bytes, MemoryKind kind, std::string origin);
+  // Whole pages of the device's, with no memory behind them. `alignment` is 0 or a power of two.
+  std::optional<isa::DeviceAddr> reserve_addresses(std::uint64_t bytes, std::uint64_t alignment, std::string origin);
+  // Each takes whole pages of reservations. False if the host refuses.
+  bool map_file(isa::DeviceAddr first, std::uint64_t bytes, FilePlace place);
+  void unmap_file(isa::DeviceAddr first, std::uint64_t bytes) { release(first, bytes, MemoryKind::Device); }
+  // Moves the pages of an allocation of the Device kind into a file that other processes can map. Returns where the
+  // allocation starts there, or nothing if the host refuses.
+  std::optional<FilePlace> share(const Allocation& allocation);
   // False if it overlaps an allocation.
   bool register_host(void* start, std::uint64_t bytes, std::string origin);
   // The start of a live allocation of any kind.
@@ -78,8 +94,11 @@ class DeviceMemory {
   std::uint64_t footprint(std::uint64_t bytes) const;
   RangeAllocator& arena(MemoryKind kind);
   std::byte* backing(isa::DeviceAddr address, MemoryKind kind) const;
+  isa::DeviceAddr add(Allocation allocation);
+  std::optional<isa::DeviceAddr> take(MemoryKind kind, std::uint64_t bytes, std::uint64_t alignment);
   bool map(const Allocation& allocation);
   void unmap(const Allocation& allocation);
+  void release(isa::DeviceAddr first, std::uint64_t bytes, MemoryKind kind);
   void forget_oldest_free();
 
   std::uint64_t card_bytes_, used_card_bytes_ = 0, allocation_count_ = 0;
@@ -91,6 +110,8 @@ class DeviceMemory {
   std::unordered_map<isa::DeviceAddr, std::uint32_t> users_;  // of the pages that small allocations share
   std::map<isa::DeviceAddr, Allocation> live_;
   std::deque<Allocation> freed_;
+  std::optional<Descriptor> shared_file_;  // sparse, with each page at its distance from `base_`
+  std::set<isa::DeviceAddr> shared_pages_;
 };
 
 }  // namespace warpgrind::exec

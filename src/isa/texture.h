@@ -7,6 +7,7 @@
 
 #include "isa/address_space.h"
 #include "isa/lanes.h"
+#include "isa/simd_target.h"
 
 namespace warpgrind::isa {
 
@@ -25,6 +26,7 @@ struct Texture {
   u8 channel_bytes = 4, channels = 1;
   bool normalized_values = false, normalized_coordinates = false;
   bool linear = false, linear_between_levels = false;
+  bool srgb = false;  // of four 8-bit channels, the first three
   std::array<Addressing, 3> addressing{};
   std::array<u32, 4> border{};
   float level_bias = 0, least_level = 0, most_level = 0;
@@ -37,45 +39,32 @@ struct TextureTable {
   std::vector<Texture> entries;
 };
 
-using Texel = std::array<u32, 4>;
-
-struct TexturePoint {
-  std::array<float, 3> coordinates{};
-  u32 dimensions = 2;
-  u32 layer = 0;
-  float level = 0;
+enum class Lookup : u8 {
+  Sample,
+  Fetch,   // by integer index, with no filter; zeros outside the texture
+  Gather,  // one channel of the four texels that bilinear filtering would use
 };
 
-// Reads one lane's texels, and remembers where the last lay. Throws Fault if a texture's memory has been freed.
-class Sampler {
- public:
-  Sampler(const Texture& texture, const AddressSpace& memory, u32 lane)
-      : texture_(texture), memory_(memory), lane_(lane) {}
-
-  Texel sample(const TexturePoint& point);
-  // One channel of the four texels that bilinear filtering would use.
-  Texel gather(const TexturePoint& point, u32 channel);
-  // By index, with no filter; zeros outside the texture.
-  Texel fetch(std::array<i32, 3> index, u32 level);
-
-  DeviceAddr last_address() const { return last_address_; }
-
- private:
-  struct Footprint;
-  struct Sum;
-
-  Footprint footprint(const TexturePoint& point, const TextureLevel& level, bool linear) const;
-  void accumulate(const TexturePoint& point, const TextureLevel& level, u32 weight, Sum& sum);
-  Texel stored(const TextureLevel& level, std::array<i32, 3> index);
-  Texel converted(const Texel& stored) const;
-
-  const Texture& texture_;
-  const AddressSpace& memory_;
-  u32 lane_;
-  DeviceAddr last_address_ = 0;
+// What each lane asks of a texture.
+struct TextureRequest {
+  Lookup lookup = Lookup::Sample;
+  u32 dimensions = 2, gathered_channel = 0;
+  Row coordinates[3], layer, level;
 };
 
-// The point on a cubemap's face that a direction meets. Its largest component is 1 or -1.
-TexturePoint cube_point(const TexturePoint& direction);
+struct Texels {
+  Row channels[4];
+  std::array<DeviceAddr, kWarpSize> last_address;  // 0 for a lane that read no memory
+};
+
+// Sets `texels` in the given lanes. Throws Fault if the texture's memory has been freed.
+void look_up(SimdTarget target, const Texture& texture, const AddressSpace& memory, const TextureRequest& request,
+             LaneMask lanes, Texels& texels);
+
+// Turns directions, whose largest component is 1 or -1, into the points on a cubemap's faces that they meet.
+void project_on_cube(TextureRequest& request);
+
+// The level at which a step along either of two gradients, given in texels of level 0, spans one texel.
+float level_for_gradients(std::array<float, 2> along_x, std::array<float, 2> along_y);
 
 }  // namespace warpgrind::isa

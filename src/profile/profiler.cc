@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -13,6 +14,7 @@
 #include "base/files.h"
 #include "count/counting_driver.h"
 #include "exec/plain_driver.h"
+#include "isa/families/bulk_copy.h"
 #include "metrics/numbers.h"
 #include "profile/collector.h"
 #include "profile/journal.h"
@@ -49,13 +51,16 @@ struct Profiler::State {
     if (settings.progress && isatty(STDERR_FILENO)) progress.emplace();
   }
 
-  std::optional<exec::KernelFault> drive(exec::Launch& launch, Basis basis, count::LaunchCounts& counts,
-                                         timing::LaunchTiming& timing) {
+  std::optional<exec::KernelFault> drive(exec::Launch& launch, Basis basis, bool takes_timeline,
+                                         count::LaunchCounts& counts, timing::LaunchTiming& timing) {
     if (basis == Basis::Launch) return exec::run_plain(launch, jobs);
     if (basis == Basis::Counted) return count::run_counting(launch, jobs, counts);
     timing::TimingOptions options{
-        .jobs = jobs, .flush_caches = settings.flush_caches, .record_timeline = collector.takes_timeline(launch)};
+        .jobs = jobs, .flush_caches = settings.flush_caches, .record_timeline = takes_timeline};
     if (settings.sample_after != 0) options.sample_after = settings.sample_after;
+    // A launch that overtakes a stalled one gets a card of its own.
+    const std::unique_lock lock(timed_gpu_mutex, std::try_to_lock);
+    if (!lock) return timing::TimedGpu(gpu).run(launch, options, counts, timing);
     if (!timed_gpu) timed_gpu.emplace(gpu);
     return timed_gpu->run(launch, options, counts, timing);
   }
@@ -77,6 +82,11 @@ struct Profiler::State {
 
   void record(const metrics::Observed& seen, std::uint64_t stream_id) {
     journal->add_launch(collector.collect(seen, stream_id));
+    if (seen.counts && std::ranges::any_of(seen.launch.program().instructions, isa::is_bulk_copy)) {
+      tell(fmt::format("{} uses cp.async.bulk, whose bytes are in no metric and take no time",
+                       seen.launch.kernel().info.name),
+           false);
+    }
     if (!collector.ran_out_of_room()) return;
     tell(fmt::format("the counts of {} instructions are kept; later launches have metrics and findings only. "
                      "-k, -s and -c choose the launches.",
@@ -105,7 +115,7 @@ struct Profiler::State {
   std::optional<ProgressLine> progress;
   std::optional<timing::TimedGpu> timed_gpu;
   std::set<std::string> passed_over;  // kernels
-  std::mutex told_mutex;
+  std::mutex mutex, timed_gpu_mutex, told_mutex;
   std::set<std::string> told;
 };
 
@@ -125,9 +135,12 @@ check::Checker& Profiler::start_checker(exec::DeviceMemory& memory, const exec::
 }
 
 LaunchOutcome Profiler::run(exec::Launch& launch, std::uint64_t stream_id) {
+  std::unique_lock lock(state_->mutex);
   const bool profiled = state_->filter.admits(launch.kernel().info);
   const bool checked = profiled && state_->checker;
   const Basis basis = profiled && !checked ? state_->collector.basis() : Basis::Launch;
+  const bool takes_timeline = basis == Basis::Modelled && state_->collector.takes_timeline(launch);
+  lock.unlock();
   count::LaunchCounts counts;
   timing::LaunchTiming timing;
   LaunchOutcome outcome;
@@ -138,8 +151,9 @@ LaunchOutcome Profiler::run(exec::Launch& launch, std::uint64_t stream_id) {
     if (state_->progress) watch.emplace(*state_->progress, launch);
     if (const std::uint64_t ticks = state_->settings.deadline)
       watchdog.emplace(launch, Clock::time_point(Clock::duration(ticks)));
-    outcome.fault = checked ? state_->check(launch) : state_->drive(launch, basis, counts, timing);
+    outcome.fault = checked ? state_->check(launch) : state_->drive(launch, basis, takes_timeline, counts, timing);
   }
+  lock.lock();
   if (state_->checker && !checked) state_->checker->assume_all_written();
   if (outcome.fault && !(checked && check::is_finding(outcome.fault->fault.kind)))
     state_->tell_fault(*outcome.fault, launch);
@@ -159,7 +173,10 @@ LaunchOutcome Profiler::run(exec::Launch& launch, std::uint64_t stream_id) {
   return outcome;
 }
 
-void Profiler::set_started(bool started) { state_->filter.set_started(started); }
+void Profiler::set_started(bool started) {
+  const std::lock_guard lock(state_->mutex);
+  state_->filter.set_started(started);
+}
 
 void Profiler::notice(std::string_view text) { state_->tell(text, false); }
 

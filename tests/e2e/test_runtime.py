@@ -22,6 +22,15 @@ def test_runtime_calls_return_what_the_card_returns(warpgrind, cuda_program):
     # The card's printf loses the last argument of that call, and prints a stray host address for the null pointer.
     expected = [re.sub(r"0x7f\w+$", "(nil)", line) for line in recorded("api_behaviour")]
     assert warpgrind(*QUIET, cuda_program("api_behaviour")).stdout.splitlines() == expected
+    drawing = (warpgrind.folder / "graph.dot").read_text()
+    names = {label: name for name, label in re.findall(r'(\w+) \[label="(\w+)"\]', drawing)}
+    assert f"{names['MEM_ALLOC']} -> {names['MEM_FREE']};" in drawing
+
+
+def test_work_can_wait_for_what_the_program_does_later(warpgrind, cuda_program):
+    done = warpgrind(*QUIET, "--timeout", 100, cuda_program("waiting"))
+    assert done.stdout.splitlines() == recorded("waiting")
+    assert (warpgrind.folder / "report.txt").read_text().count("smsp__inst_executed.sum") == 14
 
 
 @pytest.mark.parametrize(
@@ -56,10 +65,10 @@ def test_a_python_clients_kernel_runs_and_is_profiled(warpgrind, client, output,
 
 
 def test_a_call_that_is_not_implemented_fails_and_says_so_once(warpgrind):
-    script = "import ctypes; f = ctypes.CDLL('libcuda.so.1').cuIpcGetMemHandle; print(f(0, 0), f(0, 0))"
+    script = "import ctypes; f = ctypes.CDLL('libcuda.so.1').cuMulticastCreate; print(f(0, 0), f(0, 0))"
     done = warpgrind(*QUIET, sys.executable, "-c", script)
     assert done.stdout == "801 801\n"
-    assert done.stderr.count("cuIpcGetMemHandle is not supported") == 1
+    assert done.stderr.count("cuMulticastCreate is not supported") == 1
 
 
 def test_device_attributes_are_the_cards(warpgrind):
@@ -82,5 +91,5 @@ def test_the_library_exports_only_cudas_symbols(warpgrind):
 def test_textures_and_surfaces_give_the_cards_values(warpgrind, cuda_program, arch, gpu):
     done = warpgrind("--gpu", gpu, "-c", 2, "--log-file", "report.txt", cuda_program("textures", arch))
     differing = set(done.stdout.splitlines()) ^ set(recorded("textures"))
-    # Filtering these two formats can differ in the last bit.
-    assert [line for line in differing if not re.search(" (snorm8|half2) linear ", line)] == []
+    # Filtering these formats can differ in the last bits.
+    assert [line for line in differing if not re.search(" (snorm8|half2|srgb) linear ", line)] == []

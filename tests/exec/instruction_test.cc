@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "exec/plain_driver.h"
+#include "isa/texture.h"
 #include "support/sass_kernel.h"
 
 namespace warpgrind::exec {
@@ -81,6 +82,29 @@ TEST(RareOpcodes, JumpsReachTheirTargets) {
 TEST(RareOpcodes, HintsChangeNothing) {
   EXPECT_EQ(r6_after("MOV R6, 0x5; PREEXIT; ACQBULK; CCTLL.PF1 [R1]"), all(5));
   EXPECT_EQ(r6_after("UMOV UR4, 0x5; CS2UR.32 UR4, SRZ; MOV R6, UR4"), all(0));
+}
+
+TEST(Convergence, ALaneThatYieldedWithItsBarrierSavedStillMeetsTheOthers) {
+  for (const std::string meeting : {"WARPSYNC.ALL", "BAR.SYNC 0x0"}) {
+    EXPECT_EQ(r6_after("ISETP.NE.AND P0, PT, R0, RZ, PT; BSSY B6, `(.L_join); @P0 BRA `(.L_join);"
+                       "BMOV.32.CLEAR R7, B6; YIELD; BMOV.32 B6, R7; .L_join: BSYNC B6;"
+                       "MOV R7, 0x9; @!P0 STS [RZ+0x400], R7;" +
+                       meeting + "; LDS R6, [RZ+0x400]"),
+              all(9));
+  }
+}
+
+TEST(Barriers, InvalidatingTheCacheOfMbarriersKeepsSharedMemory) {
+  EXPECT_EQ(r6_after("MOV R7, 0x9; STS [RZ+0x400], R7; SYNCS.CCTL.IVALL; LDS R6, [RZ+0x400]"), all(9));
+}
+
+TEST(Textures, GradientsChooseTheLevelsThatAnH100Does) {
+  const std::pair<std::array<float, 4>, float> recorded[] = {{{-1.0034F, 1, 0, 0}, 110},
+                                                             {{-2.2609F, 0, 0, 10.4933F}, 868},
+                                                             {{4.0932F, 7.8102F, 3.7449F, -6.2135F}, 839},
+                                                             {{-11.0701F, 12.8692F, 1.6647F, 21.4637F}, 1200}};
+  for (const auto& [steps, level] : recorded)
+    EXPECT_NEAR(256 * isa::level_for_gradients({steps[0], steps[1]}, {steps[2], steps[3]}), level, 2);
 }
 
 TEST(Refusals, NameTheInstructionAndTheReason) {

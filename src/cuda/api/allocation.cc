@@ -76,6 +76,7 @@ Status allocate(void** pointer, std::size_t bytes, MemoryKind kind, const char* 
   return guarded([&](Device& device) {
     require(pointer && host_flags <= kHostAllocFlags);
     device.streams.require_no_strict_capture();
+    device.let_work_settle();
     *pointer = nullptr;
     *pointer = device.memory.allocate(bytes, kind, origin);
     if (kind == MemoryKind::Pinned) device.memory.host_flags[*pointer] = host_flags | kHostMapped;
@@ -151,6 +152,7 @@ WARPGRIND_ALIAS(cuMemFreeHost, cudaFreeHost);
 
 WARPGRIND_API cudaHostRegister(void* start, std::size_t bytes, unsigned flags) {
   return guarded([&](Device& device) {
+    device.finish_work();
     require(start && bytes && !device.memory.device().is_reserved(to_address(start)));
     require(device.memory.device().register_host(start, bytes, "cudaHostRegister"),
             Status::HostMemoryAlreadyRegistered);
@@ -161,6 +163,7 @@ WARPGRIND_ALIAS(cuMemHostRegister_v2, cudaHostRegister);
 
 WARPGRIND_API cudaHostUnregister(const void* start) {
   return guarded([&](Device& device) {
+    device.finish_work();
     const Allocation* allocation = device.memory.containing(start);
     require(allocation, Status::HostMemoryNotRegistered);
     require(allocation->kind == MemoryKind::Registered && allocation->address == to_address(start));
@@ -219,30 +222,6 @@ WARPGRIND_API cuMemGetAddressRange_v2(isa::DeviceAddr* start, std::size_t* bytes
     set_optional(bytes, allocation->bytes);
   });
 }
-
-// Managed memory has one copy here, so hints about its place have nothing to do. Their other parameters differ
-// between versions of CUDA.
-WARPGRIND_API cudaMemAdvise(const void* start, std::size_t bytes) {
-  return guarded([&](Device& device) {
-    const Allocation& allocation = at(device.memory.containing(start));
-    require(allocation.kind == MemoryKind::Managed && bytes && allocation.holds(to_address(start), bytes));
-  });
-}
-WARPGRIND_ALIAS(cudaMemAdvise_v2, cudaMemAdvise);
-WARPGRIND_ALIAS(cuMemAdvise, cudaMemAdvise);
-WARPGRIND_ALIAS(cuMemAdvise_v2, cudaMemAdvise);
-WARPGRIND_ALIAS(cudaMemPrefetchAsync, cudaMemAdvise);
-WARPGRIND_ALIAS(cudaMemPrefetchAsync_v2, cudaMemAdvise);
-WARPGRIND_ALIAS(cuMemPrefetchAsync, cudaMemAdvise);
-WARPGRIND_ALIAS(cuMemPrefetchAsync_v2, cudaMemAdvise);
-
-WARPGRIND_API cudaStreamAttachMemAsync(Stream* stream, const void* start) {
-  return guarded([&](Device& device) {
-    device.streams[stream];
-    require(at(device.memory.containing(start)).kind == MemoryKind::Managed);
-  });
-}
-WARPGRIND_ALIAS(cuStreamAttachMemAsync, cudaStreamAttachMemAsync);
 
 WARPGRIND_API cudaGetSymbolAddress(void** pointer, const void* symbol) {
   return guarded([&](Device& device) { at(pointer) = to_pointer(device.variable(symbol).address); });

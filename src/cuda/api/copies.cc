@@ -4,6 +4,20 @@
 namespace warpgrind::cuda {
 namespace {
 
+// cudaMemcpy3DPeerParms
+struct PeerCopy {
+  CopySide from;
+  int from_device;
+  CopySide to;
+  int to_device;
+  Extent extent;
+
+  Copy on_one_device() const {
+    require_device(from_device | to_device);
+    return {from, to, extent, CopyKind::DeviceToDevice};
+  }
+};
+
 CopySide pitched(const void* start, std::size_t pitch) { return {.pointer = {start, pitch}}; }
 
 Status copy_2d(Queue queue, const CopySide& to, const CopySide& from, std::size_t width, std::size_t height,
@@ -148,12 +162,30 @@ WARPGRIND_API cudaMemcpyFromArrayAsync(void* to, const Array* from, std::size_t 
   return copy_array_bytes({stream}, from, x, y, to, bytes, kind, false);
 }
 
+WARPGRIND_API cuMemcpyHtoA_v2(Array* to, std::size_t offset, const void* from, std::size_t bytes) {
+  return cudaMemcpyToArray(to, offset, 0, from, bytes, CopyKind::Inferred);
+}
+WARPGRIND_ALIAS(cuMemcpyDtoA_v2, cuMemcpyHtoA_v2);
+
+WARPGRIND_API cuMemcpyAtoH_v2(void* to, const Array* from, std::size_t offset, std::size_t bytes) {
+  return cudaMemcpyFromArray(to, from, offset, 0, bytes, CopyKind::Inferred);
+}
+WARPGRIND_ALIAS(cuMemcpyAtoD_v2, cuMemcpyAtoH_v2);
+
 WARPGRIND_API cudaMemcpy3D(const Copy* copy) {
   return transfer(kBlocking, [&](Device&) { return at(copy); });
 }
 
 WARPGRIND_API cudaMemcpy3DAsync(const Copy* copy, Stream* stream) {
   return transfer({stream}, [&](Device&) { return at(copy); });
+}
+
+WARPGRIND_API cudaMemcpy3DPeer(const PeerCopy* copy) {
+  return transfer(kBlocking, [&](Device&) { return at(copy).on_one_device(); });
+}
+
+WARPGRIND_API cudaMemcpy3DPeerAsync(const PeerCopy* copy, Stream* stream) {
+  return transfer({stream}, [&](Device&) { return at(copy).on_one_device(); });
 }
 
 WARPGRIND_API cudaMemset(void* start, int value, std::size_t bytes) {
@@ -184,5 +216,7 @@ WARPGRIND_API cudaMemset3D(PitchedPointer pointer, int value, Extent extent) {
 WARPGRIND_API cudaMemset3DAsync(PitchedPointer pointer, int value, Extent extent, Stream* stream) {
   return fill_3d({stream}, pointer, value, extent);
 }
+
+
 
 }  // namespace warpgrind::cuda

@@ -71,6 +71,13 @@ WARPGRIND_API cudaSetDevice(int ordinal) {
 }
 WARPGRIND_ALIAS(cudaInitDevice, cudaSetDevice);
 
+WARPGRIND_API cudaSetValidDevices(const int* ordinals, int count) {
+  return guarded_query([&](Device&) {
+    require(count == 0 || (ordinals && count == 1));
+    if (count) require_device(*ordinals);
+  });
+}
+
 WARPGRIND_API cudaSetDeviceFlags(unsigned flags) {
   return guarded_query([&](Device&) { primary_context().flags = flags; });
 }
@@ -157,6 +164,7 @@ WARPGRIND_API cudaDeviceSynchronize() {
   return guarded([](Device& device) {
     device.streams.require_no_capture();
     device.synchronize();
+    device.release_idle_pool_memory();
   });
 }
 WARPGRIND_ALIAS(cudaThreadSynchronize, cudaDeviceSynchronize);
@@ -170,39 +178,47 @@ WARPGRIND_ALIAS(cudaThreadExit, cudaDeviceReset);
 
 WARPGRIND_API cudaDeviceSetLimit(Limit limit, std::size_t value) {
   return guarded([&](Device& device) {
+    device.finish_work();
     if (limit == Limit::Heap) return require(device.system.set_heap_bytes(value));
     require(limit != Limit::Stack || value <= kMaxStackBytes);
     setting(device, limit) = value;
   });
 }
 WARPGRIND_ALIAS(cuCtxSetLimit, cudaDeviceSetLimit);
+WARPGRIND_ALIAS(cudaThreadSetLimit, cudaDeviceSetLimit);
 
 WARPGRIND_API cudaDeviceGetLimit(std::size_t* value, Limit limit) {
   return guarded(
       [&](Device& device) { at(value) = limit == Limit::Heap ? device.system.heap_bytes() : setting(device, limit); });
 }
 WARPGRIND_ALIAS(cuCtxGetLimit, cudaDeviceGetLimit);
+WARPGRIND_ALIAS(cudaThreadGetLimit, cudaDeviceGetLimit);
 
 WARPGRIND_API cudaDeviceSetCacheConfig(int preference) {
   return guarded([&](Device& device) { device.settings.cache_preference = preference; });
 }
 WARPGRIND_ALIAS(cuCtxSetCacheConfig, cudaDeviceSetCacheConfig);
+WARPGRIND_ALIAS(cudaThreadSetCacheConfig, cudaDeviceSetCacheConfig);
 
 WARPGRIND_API cudaDeviceGetCacheConfig(int* preference) {
   return guarded([&](Device& device) { at(preference) = device.settings.cache_preference; });
 }
 WARPGRIND_ALIAS(cuCtxGetCacheConfig, cudaDeviceGetCacheConfig);
+WARPGRIND_ALIAS(cudaThreadGetCacheConfig, cudaDeviceGetCacheConfig);
 
 WARPGRIND_API cudaDeviceGetSharedMemConfig(int* bank_size) {
   constexpr int kFourByteBanks = 1;
   return guarded([&](Device&) { at(bank_size) = kFourByteBanks; });
 }
+WARPGRIND_ALIAS(cuCtxGetSharedMemConfig, cudaDeviceGetSharedMemConfig);
 
 // Banks have one size on these cards, and the call does nothing there either.
 WARPGRIND_API cudaDeviceSetSharedMemConfig() {
   return guarded([](Device&) {});
 }
 WARPGRIND_ALIAS(cudaFuncSetSharedMemConfig, cudaDeviceSetSharedMemConfig);
+WARPGRIND_ALIAS(cuCtxSetSharedMemConfig, cudaDeviceSetSharedMemConfig);
+WARPGRIND_ALIAS(cuFuncSetSharedMemConfig, cudaDeviceSetSharedMemConfig);
 
 // No line ever persists, since access policy windows are only stored.
 WARPGRIND_API cudaCtxResetPersistingL2Cache() {
@@ -211,12 +227,18 @@ WARPGRIND_API cudaCtxResetPersistingL2Cache() {
 WARPGRIND_ALIAS(cuCtxResetPersistingL2Cache, cudaCtxResetPersistingL2Cache);
 
 WARPGRIND_API cudaProfilerStart() {
-  return guarded([](Device& device) { device.profiler().set_started(true); });
+  return guarded([](Device& device) {
+    device.let_work_settle();
+    device.profiler().set_started(true);
+  });
 }
 WARPGRIND_ALIAS(cuProfilerStart, cudaProfilerStart);
 
 WARPGRIND_API cudaProfilerStop() {
-  return guarded([](Device& device) { device.profiler().set_started(false); });
+  return guarded([](Device& device) {
+    device.let_work_settle();
+    device.profiler().set_started(false);
+  });
 }
 WARPGRIND_ALIAS(cuProfilerStop, cudaProfilerStop);
 

@@ -7,6 +7,8 @@
 namespace warpgrind::cuda {
 namespace {
 
+constexpr int kCooperative = 2, kClusterSize = 4;  // cudaLaunchAttributeID
+
 // cudaKernelNodeParams, and the start of CUDA_KERNEL_NODE_PARAMS.
 struct KernelParameters {
   const void* function;
@@ -20,20 +22,6 @@ struct AllocationParameters {
   std::uint64_t pool_and_access[13];
   std::size_t bytes;
   const void* start;
-};
-
-enum NodeType : int {
-  kKernel,
-  kCopy,
-  kFill,
-  kHost,
-  kChild,
-  kEmpty,
-  kWait,
-  kRecord,
-  kAllocation = 10,
-  kFree,
-  kConditional = 13
 };
 
 // cudaConditionalNodeParams
@@ -112,8 +100,8 @@ Work any_work(Device& device, AnyParameters& given) {
     case kAllocation: return allocation_work(device, given.allocation);
     case kFree: return GraphFree{given.freed};
     case kConditional: return conditional_work(device, given.conditional);
+    default: unsupported("a node of semaphores or of memory operations");
   }
-  unsupported("a semaphore node in a graph");
 }
 
 template <class Kind>
@@ -181,15 +169,23 @@ WARPGRIND_API cudaGraphKernelNodeGetParams(Node* node, KernelParameters* output)
 }
 WARPGRIND_ALIAS(cuGraphKernelNodeGetParams_v2, cudaGraphKernelNodeGetParams);
 
-WARPGRIND_API cudaGraphKernelNodeSetAttribute(Node* node, int attribute, const int* value) {
-  constexpr int kCooperative = 2, kClusterSize = 4;
+WARPGRIND_API cudaGraphKernelNodeSetAttribute(Node* node, int attribute, const AttributeValue* value) {
   return guarded([&](Device&) {
     KernelLaunch& launch = work_of<KernelLaunch>(node);
     if (attribute == kClusterSize) unsupported("a launch in thread block clusters");
-    if (attribute == kCooperative) launch.cooperative = at(value);
+    if (attribute == kCooperative) launch.cooperative = static_cast<int>(at(value)[0]);
+    node->attributes[attribute] = at(value);
   });
 }
 WARPGRIND_ALIAS(cuGraphKernelNodeSetAttribute, cudaGraphKernelNodeSetAttribute);
+
+WARPGRIND_API cudaGraphKernelNodeGetAttribute(Node* node, int attribute, AttributeValue* value) {
+  return guarded([&](Device&) {
+    const bool cooperative = work_of<KernelLaunch>(node).cooperative;
+    at(value) = attribute == kCooperative ? AttributeValue{cooperative} : node->attributes[attribute];
+  });
+}
+WARPGRIND_ALIAS(cuGraphKernelNodeGetAttribute, cudaGraphKernelNodeGetAttribute);
 
 WARPGRIND_API cudaGraphAddMemcpyNode(Node** node, Graph* graph, Node* const* after, std::size_t count,
                                      const Copy* copy) {
@@ -443,9 +439,7 @@ WARPGRIND_API cudaGraphConditionalHandleCreate(const void** condition, Graph* ha
 }
 
 WARPGRIND_API cudaGraphNodeGetType(Node* node, int* type) {
-  constexpr NodeType kTypes[std::variant_size_v<Work>] = {kKernel, kCopy,   kFill,       kHost, kChild,      kEmpty,
-                                                          kWait,   kRecord, kAllocation, kFree, kConditional};
-  return guarded([&](Device&) { at(type) = kTypes[at(node).work.index()]; });
+  return guarded([&](Device&) { at(type) = kNodeKinds[at(node).work.index()].type; });
 }
 WARPGRIND_ALIAS(cuGraphNodeGetType, cudaGraphNodeGetType);
 

@@ -206,6 +206,7 @@ WARPGRIND_API cudaFuncSetAttribute(const void* kernel, int attribute, int value)
   });
 }
 WARPGRIND_ALIAS(cuFuncSetAttribute, cudaFuncSetAttribute);
+WARPGRIND_ALIAS(cudaKernelSetAttributeForDevice, cudaFuncSetAttribute);
 
 WARPGRIND_API cuKernelSetAttribute(int attribute, int value, Function* kernel) {
   return cudaFuncSetAttribute(kernel, attribute, value);

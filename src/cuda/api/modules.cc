@@ -115,6 +115,7 @@ WARPGRIND_ALIAS(cuLibraryLoadFromFile, cudaLibraryLoadFromFile);
 WARPGRIND_API cudaLibraryUnload(Library* handle) {
   return guarded_query([&](Device& device) {
     Library& library = Registry::instance().library(handle);
+    device.finish_work();
     device.flush_output();
     Registry::instance().forget(library);
     library.module.reset();

@@ -14,16 +14,35 @@ enum PoolAttribute : int {
   kUsed,
   kMostUsed
 };
-enum GraphMemoryAttribute : int { kGraphUsed, kGraphMostUsed, kGraphReserved, kGraphMostReserved };
 
 // The start of cudaMemPoolProps.
 struct PoolProperties {
-  int allocation_type, handle_types, location_type, location_id;
+  int allocation_type, handle_types;
+  Location location;
 };
+
+// Of a pool's attributes, from kReserved on.
+std::uint64_t& account(Pool& pool, int attribute) {
+  require(attribute >= kReserved && attribute <= kMostUsed);
+  return *std::array{&pool.reserved_bytes, &pool.most_reserved_bytes, &pool.used_bytes, &pool.most_used_bytes}[attribute - kReserved];
+}
+
+void reset_high_mark(Pool& pool, int attribute, const void* value) {
+  require((attribute == kMostUsed || attribute == kMostReserved) && at(static_cast<const std::uint64_t*>(value)) == 0);
+  account(pool, attribute) = account(pool, attribute - 1);
+}
+
+// From a cudaGraphMemAttributeType.
+int as_pool_attribute(unsigned graph_attribute) {
+  constexpr PoolAttribute kAttributes[] = {kUsed, kMostUsed, kReserved, kMostReserved};
+  require(graph_attribute < std::size(kAttributes));
+  return kAttributes[graph_attribute];
+}
 
 void allocate_in_stream(Device& device, void** pointer, std::size_t bytes, const Pool* pool, const Stream* stream) {
   at(pointer) = nullptr;
   if (!device.streams.captures(device.streams[stream])) {
+    device.let_work_settle();
     *pointer = device.memory.allocate_from(device.pools.share(pool), bytes);
   } else if (bytes) {
     const GraphAllocation allocation = device.memory.allocate_for_graph(bytes);
@@ -52,13 +71,13 @@ WARPGRIND_API cudaFreeAsync(const void* pointer, Stream* stream) {
 WARPGRIND_ALIAS(cuMemFreeAsync, cudaFreeAsync);
 
 WARPGRIND_API cudaMemPoolCreate(Pool** pool, const PoolProperties* properties) {
-  constexpr int kPinned = 1, kOnDevice = 1;
+  constexpr int kPinned = 1;
   return guarded([&](Device& device) {
-    if (at(properties).allocation_type != kPinned || properties->location_type != kOnDevice) {
-      unsupported("a pool of host or managed memory");
-    }
-    require(pool && properties->location_id == 0);
-    *pool = device.pools.add(Pool{});
+    if (at(properties).allocation_type > kPinned) unsupported("a pool of managed memory");
+    const bool is_on_host = properties->location.type > Location::kDevice;
+    require(pool && properties->allocation_type == kPinned &&
+            (is_on_host || (properties->location.type == Location::kDevice && properties->location.id == 0)));
+    *pool = device.pools.add(Pool{properties->handle_types, is_on_host});
   });
 }
 WARPGRIND_ALIAS(cuMemPoolCreate, cudaMemPoolCreate);
@@ -96,13 +115,24 @@ WARPGRIND_API cudaDeviceSetMemPool(int ordinal, Pool* pool) {
 }
 WARPGRIND_ALIAS(cuDeviceSetMemPool, cudaDeviceSetMemPool);
 
-// A pool here holds nothing to trim, and the one device can always reach it.
-WARPGRIND_API cudaMemPoolTrimTo(Pool* pool) {
-  return guarded_query([&](Device& device) { device.pools[pool]; });
+WARPGRIND_API cudaMemPoolTrimTo(Pool* pool, std::size_t kept_bytes) {
+  return guarded_query([&](Device& device) { device.pools[pool].trim_to(kept_bytes); });
 }
 WARPGRIND_ALIAS(cuMemPoolTrimTo, cudaMemPoolTrimTo);
-WARPGRIND_ALIAS(cudaMemPoolSetAccess, cudaMemPoolTrimTo);
-WARPGRIND_ALIAS(cuMemPoolSetAccess, cudaMemPoolTrimTo);
+
+// The one device can always reach a pool.
+WARPGRIND_API cudaMemPoolSetAccess(Pool* pool) {
+  return guarded_query([&](Device& device) { device.pools[pool]; });
+}
+WARPGRIND_ALIAS(cuMemPoolSetAccess, cudaMemPoolSetAccess);
+
+WARPGRIND_API cudaMemPoolGetAccess(int* access, Pool* pool, const Location* location) {
+  constexpr int kReadAndWrite = 3;
+  return guarded_query([&](Device& device) {
+    at(access) = device.pools[pool].is_on_host || at(location).type == Location::kDevice ? kReadAndWrite : 0;
+  });
+}
+WARPGRIND_ALIAS(cuMemPoolGetAccess, cudaMemPoolGetAccess);
 
 WARPGRIND_API cudaMemPoolSetAttribute(Pool* handle, int attribute, const void* value) {
   return guarded_query([&](Device& device) {
@@ -112,9 +142,7 @@ WARPGRIND_API cudaMemPoolSetAttribute(Pool* handle, int attribute, const void* v
     } else if (attribute == kReleaseThreshold) {
       pool.release_threshold = at(static_cast<const std::uint64_t*>(value));
     } else {
-      require((attribute == kMostUsed || attribute == kMostReserved) &&
-              at(static_cast<const std::uint64_t*>(value)) == 0);
-      pool.most_used_bytes = pool.used_bytes;
+      reset_high_mark(pool, attribute, value);
     }
   });
 }
@@ -122,15 +150,14 @@ WARPGRIND_ALIAS(cuMemPoolSetAttribute, cudaMemPoolSetAttribute);
 
 WARPGRIND_API cudaMemPoolGetAttribute(Pool* handle, int attribute, void* value) {
   return guarded_query([&](Device& device) {
-    const Pool& pool = device.pools[handle];
+    Pool& pool = device.pools[handle];
     require(attribute >= kFirstPolicy && attribute <= kMostUsed);
     if (attribute <= kLastPolicy) {
       at(static_cast<int*>(value)) = pool.reuse_policies[attribute - kFirstPolicy];
     } else if (attribute == kReleaseThreshold) {
       at(static_cast<std::uint64_t*>(value)) = pool.release_threshold;
     } else {
-      at(static_cast<std::uint64_t*>(value)) =
-          attribute == kUsed || attribute == kReserved ? pool.used_bytes : pool.most_used_bytes;
+      at(static_cast<std::uint64_t*>(value)) = account(pool, attribute);
     }
   });
 }
@@ -139,16 +166,24 @@ WARPGRIND_ALIAS(cuMemPoolGetAttribute, cudaMemPoolGetAttribute);
 WARPGRIND_API cudaDeviceGetGraphMemAttribute(int ordinal, int attribute, std::uint64_t* value) {
   return guarded([&](Device& device) {
     require_device(ordinal);
-    if (attribute != kGraphUsed && attribute != kGraphReserved) unsupported("the high-water mark of graphs' memory");
-    at(value) = device.memory.graph_bytes();
+    at(value) = account(device.memory.graph_pool, as_pool_attribute(attribute));
   });
 }
 WARPGRIND_ALIAS(cuDeviceGetGraphMemAttribute, cudaDeviceGetGraphMemAttribute);
+
+WARPGRIND_API cudaDeviceSetGraphMemAttribute(int ordinal, int attribute, const std::uint64_t* value) {
+  return guarded([&](Device& device) {
+    require_device(ordinal);
+    reset_high_mark(device.memory.graph_pool, as_pool_attribute(attribute), value);
+  });
+}
+WARPGRIND_ALIAS(cuDeviceSetGraphMemAttribute, cudaDeviceSetGraphMemAttribute);
 
 WARPGRIND_API cudaDeviceGraphMemTrim(int ordinal) {
   return guarded([&](Device& device) {
     require_device(ordinal);
     device.memory.collect_graph_memory();
+    device.memory.graph_pool.trim_to(0);
   });
 }
 WARPGRIND_ALIAS(cuDeviceGraphMemTrim, cudaDeviceGraphMemTrim);

@@ -12,7 +12,10 @@ constexpr unsigned kEventFlags = 7;
 // cudaEventRecordExternal and cudaEventWaitExternal: in a capture, a node of its own rather than a dependency.
 constexpr unsigned kExternal = 1;
 
-using StreamCallback = void (*)(Stream*, Status, void*);
+Ordering uncaptured(Device& device, const Stream* handle) {
+  device.streams.require_not_capturing(device.streams[handle]);
+  return Ordering::in(device.streams[handle]);
+}
 
 const Event& uncaptured(Device& device, const Event* handle) {
   const Event& event = device.events[handle];
@@ -104,13 +107,16 @@ WARPGRIND_ALIAS(cuStreamCopyAttributes, cudaStreamCopyAttributes);
 
 WARPGRIND_API cudaStreamSynchronize(Stream* stream) {
   return guarded([&](Device& device) {
-    device.streams.require_not_capturing(device.streams[stream]);
-    device.synchronize();
+    device.synchronize(uncaptured(device, stream));
+    device.release_idle_pool_memory();
   });
 }
 WARPGRIND_ALIAS(cuStreamSynchronize, cudaStreamSynchronize);
-WARPGRIND_ALIAS(cudaStreamQuery, cudaStreamSynchronize);
-WARPGRIND_ALIAS(cuStreamQuery, cudaStreamSynchronize);
+
+WARPGRIND_API cudaStreamQuery(Stream* stream) {
+  return guarded([&](Device& device) { device.query(uncaptured(device, stream)); });
+}
+WARPGRIND_ALIAS(cuStreamQuery, cudaStreamQuery);
 
 WARPGRIND_API cudaLaunchHostFunc(Stream* stream, void (*function)(void*), void* data) {
   return guarded([&](Device& device) {
@@ -120,13 +126,11 @@ WARPGRIND_API cudaLaunchHostFunc(Stream* stream, void (*function)(void*), void* 
 }
 WARPGRIND_ALIAS(cuLaunchHostFunc, cudaLaunchHostFunc);
 
-// Unlike a host function, a callback runs after a fault too, and is told of it.
-WARPGRIND_API cudaStreamAddCallback(Stream* stream, StreamCallback callback, void* data, unsigned flags) {
+WARPGRIND_API cudaStreamAddCallback(Stream* stream, void (*callback)(Stream*, Status, void*), void* data, unsigned flags) {
   return guarded([&](Device& device) {
     require(callback && flags == 0);
     device.streams.require_not_capturing(device.streams[stream]);
-    device.flush_output();
-    callback(stream, device.fault(), data);
+    device.submit(stream, StreamCallback{callback, stream, data});
   });
 }
 WARPGRIND_ALIAS(cuStreamAddCallback, cudaStreamAddCallback);
@@ -150,8 +154,12 @@ WARPGRIND_API cudaEventRecordWithFlags(Event* handle, Stream* stream_handle, uns
   return guarded([&](Device& device) {
     const std::shared_ptr<Event> event = device.events.share(handle);
     const Stream& stream = device.streams[stream_handle];
-    if (flags == kExternal || !device.streams.captures(stream)) return device.submit(stream_handle, EventRecord{event});
-    *event = {event->flags, std::nullopt, true, stream.capture, stream.frontier};
+    if (flags != kExternal && device.streams.captures(stream)) {
+      *event = {event->flags, std::nullopt, true, stream.capture, stream.frontier};
+      return;
+    }
+    const Ticket ticket = device.submit(stream_handle, EventRecord{event});
+    if (event->flags & Event::kInterprocess) device.backlog.wait(Ordering::after(ticket));
   });
 }
 WARPGRIND_ALIAS(cuEventRecordWithFlags, cudaEventRecordWithFlags);
@@ -161,27 +169,32 @@ WARPGRIND_ALIAS(cuEventRecord, cudaEventRecord);
 
 WARPGRIND_API cudaStreamWaitEvent(Stream* stream, Event* event, unsigned flags) {
   return guarded([&](Device& device) {
-    if (flags == kExternal) return device.submit(stream, EventWait{device.events.share(event)});
-    device.streams.capture_wait(device.streams[stream], device.events[event]);
+    if (flags != kExternal) device.streams.capture_wait(device.streams[stream], device.events[event]);
+    if (flags == kExternal || device.backlog.holds_any(Ordering::after(event->pending)))
+      device.submit(stream, EventWait{device.events.share(event)});
   });
 }
 WARPGRIND_ALIAS(cuStreamWaitEvent, cudaStreamWaitEvent);
 
 WARPGRIND_API cudaEventSynchronize(Event* event) {
   return guarded([&](Device& device) {
-    uncaptured(device, event);
-    device.synchronize();
+    device.synchronize(Ordering::after(uncaptured(device, event).pending));
+    device.release_idle_pool_memory();
   });
 }
 WARPGRIND_ALIAS(cuEventSynchronize, cudaEventSynchronize);
-WARPGRIND_ALIAS(cudaEventQuery, cudaEventSynchronize);
-WARPGRIND_ALIAS(cuEventQuery, cudaEventSynchronize);
+
+WARPGRIND_API cudaEventQuery(Event* event) {
+  return guarded([&](Device& device) { device.query(Ordering::after(uncaptured(device, event).pending)); });
+}
+WARPGRIND_ALIAS(cuEventQuery, cudaEventQuery);
 
 WARPGRIND_API cudaEventElapsedTime(float* milliseconds, Event* start_handle, Event* end_handle) {
   return guarded([&](Device& device) {
     const Event &start = uncaptured(device, start_handle), &end = uncaptured(device, end_handle);
     require(start.recorded && end.recorded && !((start.flags | end.flags) & Event::kDisableTiming),
             Status::InvalidResourceHandle);
+    require(device.backlog.wait({.tickets = {start.pending, end.pending}}, Backlog::Stall::Lasting), Status::NotReady);
     at(milliseconds) = static_cast<float>(1e3 * seconds_between(*start.recorded, *end.recorded));
   });
 }

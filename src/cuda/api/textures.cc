@@ -7,6 +7,8 @@
 namespace warpgrind::cuda {
 namespace {
 
+bool can_normalize(const ChannelFormat& format) { return format.kind != ChannelFormat::kFloat && format.bits[0] < 32; }
+
 // CUarray_format and a number of channels.
 struct DriverFormat {
   unsigned code, channels;
@@ -65,10 +67,9 @@ struct DriverSampling {
   std::array<std::uint32_t, 4> border;
 
   Sampling decode(const ChannelFormat& format) const {
-    const bool can_normalize = format.kind != ChannelFormat::kFloat && format.bits[0] < 32;
     return {{addressing[0], addressing[1], addressing[2]},
             linear,
-            can_normalize && !(flags & kReadAsInteger),
+            can_normalize(format) && !(flags & kReadAsInteger),
             (flags & kSrgb) != 0,
             border,
             (flags & kNormalizedCoordinates) != 0,
@@ -106,8 +107,10 @@ MipmappedArray* create_mipmapped(Device& device, const ChannelFormat& format, Ex
   return device.textures.mipmapped_arrays.add(std::move(mipmapped));
 }
 
-void require_no_view(const void* view) {
-  if (view) unsupported("a texture's resource view");
+std::uint64_t create_object(Device& device, const Resource& resource, const Sampling* sampling,
+                            const ResourceView* view = nullptr) {
+  device.finish_work();  // since the table may move
+  return device.textures.create(resource, sampling, view);
 }
 
 }  // namespace
@@ -139,6 +142,7 @@ WARPGRIND_API cuArray3DCreate_v2(Array** array, const DriverArray3D* given) {
 
 WARPGRIND_API cudaFreeArray(Array* array) {
   return guarded([&](Device& device) {
+    device.finish_work();
     if (array) device.memory.destroy_array(array);
   });
 }
@@ -162,6 +166,12 @@ WARPGRIND_API cudaMallocMipmappedArray(MipmappedArray** array, const ChannelForm
   return guarded([&](Device& device) { at(array) = create_mipmapped(device, at(format), extent, levels, flags); });
 }
 
+WARPGRIND_API cuMipmappedArrayCreate(MipmappedArray** array, const DriverArray3D* given, unsigned levels) {
+  return guarded([&](Device& device) {
+    at(array) = create_mipmapped(device, at(given).format.decode(), at(given).extent, levels, at(given).flags);
+  });
+}
+
 WARPGRIND_API cudaGetMipmappedArrayLevel(Array** array, const MipmappedArray* mipmapped, unsigned level) {
   return guarded([&](Device& device) {
     const std::vector<Array*>& levels = device.textures.mipmapped_arrays[mipmapped].levels;
@@ -169,56 +179,69 @@ WARPGRIND_API cudaGetMipmappedArrayLevel(Array** array, const MipmappedArray* mi
     at(array) = levels[level];
   });
 }
+WARPGRIND_ALIAS(cuMipmappedArrayGetLevel, cudaGetMipmappedArrayLevel);
 
 WARPGRIND_API cudaFreeMipmappedArray(MipmappedArray* mipmapped) {
   return guarded([&](Device& device) {
     if (!mipmapped) return;
+    device.finish_work();
     for (const Array* level : device.textures.mipmapped_arrays[mipmapped].levels) device.memory.destroy_array(level);
     device.textures.mipmapped_arrays.remove(mipmapped);
   });
 }
+WARPGRIND_ALIAS(cuMipmappedArrayDestroy, cudaFreeMipmappedArray);
 
 WARPGRIND_API cudaCreateTextureObject(std::uint64_t* texture, const Resource* resource, const Sampling* sampling,
-                                      const void* view) {
+                                      const ResourceView* view) {
   return guarded([&](Device& device) {
-    require_no_view(view);
-    at(texture) = device.textures.create(at(resource), &at(sampling));
+    // The runtime goes by the array's format. If that cannot be normalized, a view that can be always is.
+    Sampling used = at(sampling);
+    used.normalized_values |= !can_normalize(device.textures.format(at(resource), nullptr)) &&
+                              can_normalize(device.textures.format(*resource, view));
+    at(texture) = create_object(device, *resource, &used, view);
   });
 }
 
 WARPGRIND_API cuTexObjectCreate(std::uint64_t* texture, const DriverResource* given,
-                                const DriverSampling* given_sampling, const void* view) {
+                                const DriverSampling* given_sampling, const ResourceView* view) {
   return guarded([&](Device& device) {
-    require_no_view(view);
     const Resource resource = at(given).decode();
-    const bool is_array = resource.type == Resource::kArray;
-    const Sampling sampling =
-        at(given_sampling)
-            .decode(is_array ? device.memory.array(static_cast<const Array*>(resource.source)).format
-                             : resource.format);
-    at(texture) = device.textures.create(resource, &sampling);
+    const Sampling sampling = at(given_sampling).decode(device.textures.format(resource, view));
+    at(texture) = create_object(device, resource, &sampling, view);
   });
 }
 
 WARPGRIND_API cudaCreateSurfaceObject(std::uint64_t* surface, const Resource* resource) {
-  return guarded([&](Device& device) { at(surface) = device.textures.create(at(resource), nullptr); });
+  return guarded([&](Device& device) { at(surface) = create_object(device, at(resource), nullptr); });
 }
 WARPGRIND_ALIAS(cuSurfObjectCreate, cudaCreateSurfaceObject);  // for an array the two descriptions agree
 
 WARPGRIND_API cudaDestroyTextureObject(std::uint64_t texture) {
-  return guarded([&](Device& device) { device.textures.destroy(texture); });
+  return guarded([&](Device& device) {
+    device.finish_work();
+    device.textures.destroy(texture);
+  });
 }
 WARPGRIND_ALIAS(cudaDestroySurfaceObject, cudaDestroyTextureObject);
 WARPGRIND_ALIAS(cuTexObjectDestroy, cudaDestroyTextureObject);
 WARPGRIND_ALIAS(cuSurfObjectDestroy, cudaDestroyTextureObject);
 
 WARPGRIND_API cudaGetTextureObjectResourceDesc(Resource* resource, std::uint64_t texture) {
-  return guarded([&](Device& device) { at(resource) = device.textures.description(texture).first; });
+  return guarded([&](Device& device) { at(resource) = device.textures.description(texture).resource; });
 }
 WARPGRIND_ALIAS(cudaGetSurfaceObjectResourceDesc, cudaGetTextureObjectResourceDesc);
 
 WARPGRIND_API cudaGetTextureObjectTextureDesc(Sampling* sampling, std::uint64_t texture) {
-  return guarded([&](Device& device) { at(sampling) = device.textures.description(texture).second; });
+  return guarded([&](Device& device) { at(sampling) = device.textures.description(texture).sampling; });
 }
+
+WARPGRIND_API cudaGetTextureObjectResourceViewDesc(ResourceView* view, std::uint64_t texture) {
+  return guarded([&](Device& device) {
+    const std::optional<ResourceView>& given = device.textures.description(texture).view;
+    require(given.has_value());
+    at(view) = *given;
+  });
+}
+WARPGRIND_ALIAS(cuTexObjectGetResourceViewDesc, cudaGetTextureObjectResourceViewDesc);
 
 }  // namespace warpgrind::cuda

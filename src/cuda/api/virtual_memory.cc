@@ -1,5 +1,9 @@
-// The driver's virtual memory management, for memory that is mapped once. A reserved range is an ordinary allocation,
-// which costs nothing until it is touched, so contents belong to the address and an unmapped part does not fault.
+// The driver's virtual memory management. Physical memory is a file in the host's memory, so it can be mapped many
+// times and by other processes. Whatever is mapped can be read and written, whichever access the program sets.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/files.h"
 #include "cuda/device.h"
 #include "cuda/entry.h"
 
@@ -7,17 +11,23 @@ namespace warpgrind::cuda {
 namespace {
 
 constexpr std::size_t kGranularity = isa::AddressSpace::kPageBytes;
+constexpr int kPinned = 1, kPosixDescriptor = 1;
 
 // CUmemAllocationProp
 struct PhysicalProperties {
-  int type, handle_types, location_type, location_id;
+  int type, handle_types;
+  Location location;
   std::uint64_t windows_metadata, flags;
 };
 
 struct PhysicalMemory {
+  PhysicalMemory(const PhysicalProperties& given, int descriptor) : properties(given), file(descriptor) {
+    require(descriptor >= 0, Status::OperatingSystem);
+  }
+  std::size_t bytes() const { return std::max<off_t>(lseek(file.number(), 0, SEEK_END), 0); }
+
   PhysicalProperties properties;
-  std::size_t bytes;
-  bool was_mapped = false;
+  Descriptor file;
 };
 
 HandleTable<PhysicalMemory, Status::InvalidValue>& physical_memory() {
@@ -25,9 +35,18 @@ HandleTable<PhysicalMemory, Status::InvalidValue>& physical_memory() {
   return *table;
 }
 
+// It may cross from one reservation into the next.
 void require_reserved(Device& device, const void* start, std::size_t bytes) {
-  require(to_address(start) % kGranularity == 0 && bytes % kGranularity == 0);
-  require(at(device.memory.containing(start)).holds(to_address(start), bytes));
+  require(bytes > 0 && to_address(start) % kGranularity == 0 && bytes % kGranularity == 0);
+  for (std::size_t done = 0; done < bytes;) {
+    const exec::Allocation& allocation = at(device.memory.containing(to_pointer(to_address(start) + done)));
+    require(allocation.is_reservation);
+    done = allocation.address + allocation.bytes - to_address(start);
+  }
+}
+
+bool is_mapped(Device& device, isa::DeviceAddr start, std::size_t bytes) {
+  return device.memory.device().space().translate(start, bytes);
 }
 
 }  // namespace
@@ -38,27 +57,51 @@ WARPGRIND_API cuMemGetAllocationGranularity(std::size_t* bytes) {
 
 WARPGRIND_API cuMemAddressReserve(void** start, std::size_t bytes, std::size_t alignment) {
   return guarded([&](Device& device) {
-    require(bytes > 0 && bytes % kGranularity == 0);
-    if (alignment > kGranularity) unsupported("reserving addresses with an alignment over 2 MiB");
-    at(start) = device.memory.allocate(bytes, exec::MemoryKind::Device, "cuMemAddressReserve");
+    require(bytes > 0 && bytes % kGranularity == 0 && std::popcount(alignment) <= 1);
+    const auto address = device.memory.device().reserve_addresses(bytes, alignment, "cuMemAddressReserve");
+    require(address.has_value(), Status::MemoryAllocation);
+    at(start) = to_pointer(*address);
   });
 }
 
 WARPGRIND_API cuMemAddressFree(const void* start) {
-  return guarded([&](Device& device) { device.memory.free(start); });
+  return guarded([&](Device& device) {
+    device.finish_work();
+    device.memory.free(start);
+  });
 }
 
-WARPGRIND_API cuMemCreate(PhysicalMemory** memory, std::size_t bytes, const PhysicalProperties* properties) {
-  constexpr int kOnDevice = 1;
-  return guarded([&](Device&) {
+WARPGRIND_API cuMemCreate(PhysicalMemory** handle, std::size_t bytes, const PhysicalProperties* properties) {
+  return guarded([&](Device& device) {
     require(bytes > 0 && bytes % kGranularity == 0);
-    if (at(properties).location_type != kOnDevice) unsupported("cuMemCreate in the host's memory");
-    at(memory) = physical_memory().add(PhysicalMemory{*properties, bytes});
+    if (at(properties).location.type != Location::kDevice) unsupported("cuMemCreate in the host's memory");
+    const auto memory = std::make_shared<PhysicalMemory>(*properties, memfd_create("warpgrind-memory", MFD_CLOEXEC));
+    require(bytes <= device.memory.device().free_card_bytes() &&
+                ftruncate(memory->file.number(), static_cast<off_t>(bytes)) == 0,
+            Status::MemoryAllocation);
+    at(handle) = physical_memory().add(memory);
   });
 }
 
 WARPGRIND_API cuMemGetAllocationPropertiesFromHandle(PhysicalProperties* properties, const PhysicalMemory* memory) {
   return guarded_query([&](Device&) { at(properties) = physical_memory()[memory].properties; });
+}
+
+WARPGRIND_API cuMemExportToShareableHandle(int* file, const PhysicalMemory* handle, int type) {
+  return guarded([&](Device&) {
+    const PhysicalMemory& memory = physical_memory()[handle];
+    require(type == kPosixDescriptor && memory.properties.handle_types & type);
+    at(file) = dup(memory.file.number());
+    require(*file >= 0, Status::OperatingSystem);
+  });
+}
+
+WARPGRIND_API cuMemImportFromShareableHandle(PhysicalMemory** handle, std::intptr_t file, int type) {
+  return guarded([&](Device&) {
+    require(type == kPosixDescriptor);
+    const PhysicalProperties properties{kPinned, type, {Location::kDevice}};
+    at(handle) = physical_memory().add(std::make_shared<PhysicalMemory>(properties, dup(static_cast<int>(file))));
+  });
 }
 
 WARPGRIND_API cuMemRelease(const PhysicalMemory* memory) {
@@ -67,17 +110,30 @@ WARPGRIND_API cuMemRelease(const PhysicalMemory* memory) {
 
 WARPGRIND_API cuMemMap(const void* start, std::size_t bytes, std::size_t offset, const PhysicalMemory* handle) {
   return guarded([&](Device& device) {
-    PhysicalMemory& memory = physical_memory()[handle];
+    const PhysicalMemory& memory = physical_memory()[handle];
     require_reserved(device, start, bytes);
-    require(offset == 0 && bytes <= memory.bytes);
-    if (memory.was_mapped) unsupported("mapping the same memory a second time");
-    memory.was_mapped = true;
+    require(offset == 0 && bytes <= memory.bytes());
+    for (std::size_t done = 0; done < bytes; done += kGranularity)
+      require(!is_mapped(device, to_address(start) + done, 1));
+    require(device.memory.device().map_file(to_address(start), bytes, {memory.file.number()}),
+            Status::MemoryAllocation);
+    device.memory.assume_written(to_address(start), bytes);
+  });
+}
+
+WARPGRIND_API cuMemSetAccess(const void* start, std::size_t bytes) {
+  return guarded([&](Device& device) {
+    require_reserved(device, start, bytes);
+    require(is_mapped(device, to_address(start), bytes));
   });
 }
 
 WARPGRIND_API cuMemUnmap(const void* start, std::size_t bytes) {
-  return guarded([&](Device& device) { require_reserved(device, start, bytes); });
+  return guarded([&](Device& device) {
+    device.finish_work();
+    require_reserved(device, start, bytes);
+    device.memory.device().unmap_file(to_address(start), bytes);
+  });
 }
-WARPGRIND_ALIAS(cuMemSetAccess, cuMemUnmap);
 
 }  // namespace warpgrind::cuda

@@ -1,4 +1,4 @@
-// Textures and surfaces: TEX, TLD, TLD4, SULD and SUST. A fetch counts as one global access, at its last texel.
+// Textures and surfaces: TEX, TXD, TLD, TLD4, SULD and SUST. A fetch counts as one global access, at its last texel.
 #include "isa/texture.h"
 
 #include <fmt/core.h>
@@ -6,14 +6,16 @@
 #include <algorithm>
 #include <cstring>
 
+#include "isa/families/float_mode.h"
 #include "isa/fault.h"
 #include "isa/opcode_table.h"
+#include "isa/program.h"
+#include "isa/simd.h"
 #include "isa/warp.h"
 
 namespace warpgrind::isa {
 namespace {
 
-enum class Lookup : u8 { Sample, Fetch, Gather };
 enum class Boundary : u8 { Zero, Trap, Clamp };
 
 // Instruction::mode. The first `split` inputs are in source 0 and the rest in source 1; the handle is in source 2
@@ -21,9 +23,9 @@ enum class Boundary : u8 { Zero, Trap, Clamp };
 struct TextureMode {
   Lookup lookup : 2;
   u32 dimensions : 2;
-  bool layered : 1, cube : 1, handle_in_inputs : 1, has_level : 1;
+  bool layered : 1, cube : 1, handle_in_inputs : 1, has_level : 1, has_gradients : 1;
   u32 split : 3, channels : 4, gathered_channel : 2;
-  u32 unused : 15;
+  u32 unused : 14;
 };
 
 // The coordinates are in source 0, the handle in source 1 and a store's data in source 2.
@@ -53,38 +55,55 @@ void note_address(Access& access, u32 lane, DeviceAddr address) {
   access.high[lane] = address >> 32;
 }
 
-void look_up(Warp& warp, const Instruction& instruction, LaneMask lanes, Effects& effects) {
-  const auto mode = std::bit_cast<TextureMode>(instruction.mode);
-  start_access(effects.global, 1);
+// There are two rows for each axis: its change along x, and along y.
+void set_levels(const Texture& texture, const Row* gradients, LaneMask lanes, TextureRequest& request) {
   for (const u32 lane : each_lane(lanes)) {
-    u32 taken = 0;
-    const auto input = [&] {
-      const u32 index = taken++;
-      return index < mode.split ? warp.rows(instruction.src[0])[index][lane]
-                                : warp.rows(instruction.src[1])[index - mode.split][lane];
-    };
-    TexturePoint point{.dimensions = mode.dimensions, .layer = mode.layered ? input() & 0xffff : 0};
-    std::array<i32, 3> index = {0, 0, static_cast<i32>(point.layer)};
-    for (u32 axis = 0; axis < mode.dimensions; ++axis) {
-      index[axis] = static_cast<i32>(input());
-      point.coordinates[axis] = std::bit_cast<float>(index[axis]);
+    std::array<float, 2> along[2] = {};
+    for (u32 i = 0; i < 2 * request.dimensions; ++i) {
+      const u32 texels = texture.normalized_coordinates ? texture.levels.front().size[i / 2] : 1;
+      along[i % 2][i / 2] = as_float(gradients[i][lane]) * static_cast<float>(texels);
     }
-    const u32 handle = mode.handle_in_inputs ? input() : (*warp.rows(instruction.src[2]))[lane];
-    const u32 level = mode.has_level ? input() : 0;
-    point.level = std::bit_cast<float>(level);
-    if (mode.cube) point = cube_point(point);
+    request.level[lane] = bits_of(level_for_gradients(along[0], along[1]));
+  }
+}
 
-    Sampler sampler(texture_at(warp, lane, handle), *warp.launch().memory, lane);
-    const Texel texel = mode.lookup == Lookup::Sample  ? sampler.sample(point)
-                        : mode.lookup == Lookup::Fetch ? sampler.fetch(index, level)
-                                                       : sampler.gather(point, mode.gathered_channel);
-    note_address(effects.global, lane, sampler.last_address());
-    // The second destination takes the first two channels that are asked for.
-    u32 written = 0;
-    for (const u32 channel : each_lane(mode.channels)) {
-      warp.rows(instruction.dst[written < 2])[written % 2][lane] = texel[channel];
-      ++written;
-    }
+void read_texture(Warp& warp, const Instruction& instruction, LaneMask lanes, Effects& effects) {
+  const auto mode = std::bit_cast<TextureMode>(instruction.mode);
+  u32 taken = 0;
+  const auto input = [&]() -> const Row& {
+    const u32 index = taken++;
+    return index < mode.split ? warp.rows(instruction.src[0])[index]
+                              : warp.rows(instruction.src[1])[index - mode.split];
+  };
+  TextureRequest request{mode.lookup, mode.dimensions, mode.gathered_channel};
+  // With gradients, the layer and the handle change places.
+  const Row* handles = mode.handle_in_inputs && mode.has_gradients ? &input() : warp.rows(instruction.src[2]);
+  if (mode.layered && !mode.has_gradients) request.layer = input();
+  for (u32 axis = 0; axis < mode.dimensions; ++axis) request.coordinates[axis] = input();
+  if (mode.layered && mode.has_gradients) request.layer = input();
+  for (u32& layer : request.layer.lane) layer &= 0xffff;
+  if (mode.handle_in_inputs && !mode.has_gradients) handles = &input();
+  if (mode.has_level) request.level = input();
+  if (mode.cube) project_on_cube(request);
+
+  Texels texels;
+  texels.last_address.fill(0);
+  for (LaneMask left = lanes; left;) {
+    const u32 handle = (*handles)[first_lane(left)];
+    LaneMask alike = left;
+    if (mode.handle_in_inputs) alike &= lanes_where<Portable>([&](u32 lane) { return (*handles)[lane] == handle; });
+    const Texture& texture = texture_at(warp, first_lane(left), handle);
+    if (mode.has_gradients) set_levels(texture, warp.rows(instruction.src[1]), alike, request);
+    look_up(warp.launch().program->target, texture, *warp.launch().memory, request, alike, texels);
+    left &= ~alike;
+  }
+  start_access(effects.global, 1);
+  for (u32 lane = 0; lane < kWarpSize; ++lane) note_address(effects.global, lane, texels.last_address[lane]);
+  // The second destination takes the first two channels that are asked for.
+  u32 written = 0;
+  for (const u32 channel : each_lane(mode.channels)) {
+    Portable::store(warp.rows(instruction.dst[written < 2])[written % 2], texels.channels[channel], lanes);
+    ++written;
   }
 }
 
@@ -123,7 +142,7 @@ void load_surface(Warp& warp, const Instruction& instruction, LaneMask lanes, Ef
   const u8 bytes = instruction.memory.bytes;
   start_access(effects.global, bytes);
   for (const u32 lane : each_lane(lanes)) {
-    Texel words{};
+    std::array<u32, 4> words{};
     if (const std::byte* host = surface_bytes(warp, instruction, lane, effects)) std::memcpy(words.data(), host, bytes);
     if (std::bit_cast<SurfaceMode>(instruction.mode).sign_extends) {
       words[0] = bytes == 1 ? static_cast<i8>(words[0]) : static_cast<i16>(words[0]);
@@ -136,7 +155,7 @@ void store_surface(Warp& warp, const Instruction& instruction, LaneMask lanes, E
   const u8 bytes = instruction.memory.bytes;
   start_access(effects.global, bytes);
   for (const u32 lane : each_lane(lanes)) {
-    Texel words{};
+    std::array<u32, 4> words{};
     for (u32 word = 0; word * 4 < bytes; ++word) words[word] = warp.rows(instruction.src[2])[word][lane];
     if (std::byte* host = surface_bytes(warp, instruction, lane, effects)) std::memcpy(host, words.data(), bytes);
   }
@@ -153,10 +172,10 @@ void take_handle(Decoder& d) {
   d.take_operand("0x0");
 }
 
-template <Lookup kLookup>
+template <Lookup kLookup, bool kHasGradients = false>
 Handler decode_lookup(Decoder& d) {
   constexpr std::string_view kShapes[] = {"1D", "2D", "3D", "CUBE", "ARRAY_1D", "ARRAY_2D", "", "ARRAY_CUBE"};
-  TextureMode mode{.lookup = kLookup, .channels = 0xf};
+  TextureMode mode{.lookup = kLookup, .has_gradients = kHasGradients, .channels = 0xf};
   std::size_t shape_at = d.operands_left() - 1;
   if (const std::optional<u64> mask = parse_integer(d.peek(shape_at))) {
     mode.channels = *mask & 0xf;
@@ -173,8 +192,10 @@ Handler decode_lookup(Decoder& d) {
   // With no derivatives in a compute kernel, a lookup without a level is at level 0 too. The others are scheduling
   // hints.
   for (const char* neutral : {".LZ", ".NDV", ".NODEP", ".T", ".P"}) d.take(neutral);
-  const u32 located = mode.layered + mode.dimensions, inputs = located + mode.handle_in_inputs + mode.has_level;
-  mode.split = d.take(".SCR") ? (inputs + 1) / 2 : located;
+  const u32 located = mode.layered + mode.dimensions,
+            inputs = located + mode.handle_in_inputs + mode.has_level + (kHasGradients ? 2 * mode.dimensions : 0);
+  if (kHasGradients && mode.dimensions == 3) Decoder::refuse("gradients in three dimensions");
+  mode.split = d.take(".SCR") ? (inputs + 1) / 2 : located + (kHasGradients && mode.handle_in_inputs);
 
   const u32 channels = std::popcount(mode.channels);
   d.dst(channels > 3 ? 2 : 1);
@@ -190,7 +211,7 @@ Handler decode_lookup(Decoder& d) {
   if (d.operands_left()) d.immediate();
   d.instruction().mode = std::bit_cast<u32>(mode);
   d.instruction().memory = {.space = Space::Texture, .op = MemoryOp::Load, .bytes = 4, .read_only = true};
-  return look_up;
+  return read_texture;
 }
 
 template <MemoryOp kOp>
@@ -218,8 +239,11 @@ Handler decode_surface(Decoder& d) {
 }
 
 constexpr OpDef kOps[] = {
-    {"TEX", gpu::Pipe::Tex, decode_lookup<Lookup::Sample>},    {"TLD", gpu::Pipe::Tex, decode_lookup<Lookup::Fetch>},
-    {"TLD4", gpu::Pipe::Tex, decode_lookup<Lookup::Gather>},   {"SULD", gpu::Pipe::Tex, decode_surface<MemoryOp::Load>},
+    {"TEX", gpu::Pipe::Tex, decode_lookup<Lookup::Sample>},
+    {"TLD", gpu::Pipe::Tex, decode_lookup<Lookup::Fetch>},
+    {"TXD", gpu::Pipe::Tex, decode_lookup<Lookup::Sample, true>},
+    {"TLD4", gpu::Pipe::Tex, decode_lookup<Lookup::Gather>},
+    {"SULD", gpu::Pipe::Tex, decode_surface<MemoryOp::Load>},
     {"SUST", gpu::Pipe::Tex, decode_surface<MemoryOp::Store>},
 };
 

@@ -2,6 +2,7 @@
 // With an argument, a kernel raises that kind of fault instead.
 #include <cooperative_groups.h>
 
+#include <atomic>
 #include <cassert>
 #include <cstdio>
 #include <cstring>
@@ -425,6 +426,96 @@ void conditional_loop(int* out) {
   VALUE(fetch(out));
 }
 
+int range_attribute(cudaMemRangeAttribute attribute, const char* start, size_t bytes) {
+  int value = 99;
+  cudaMemRangeGetAttribute(&value, sizeof value, attribute, start, bytes);
+  return value;
+}
+
+void advice(int* out) {
+  constexpr size_t kPart = 1 << 16;
+  const cudaMemLocation card{cudaMemLocationTypeDevice, 0}, host{cudaMemLocationTypeHost, 0};
+  char* parts;
+  int users[3];
+  cudaMallocManaged(&parts, 3 * kPart);
+  SHOW(cudaMemAdvise(parts + 1, kPart, cudaMemAdviseSetReadMostly, card));
+  SHOW(cudaMemAdvise(parts, 2 * kPart, cudaMemAdviseSetPreferredLocation, card));
+  SHOW(cudaMemAdvise(parts + kPart, kPart, cudaMemAdviseSetPreferredLocation, host));
+  SHOW(cudaMemAdvise(parts, kPart, cudaMemAdviseSetAccessedBy, {cudaMemLocationTypeDevice, 1}));
+  for (const cudaMemLocation user : {card, host}) cudaMemAdvise(parts, kPart, cudaMemAdviseSetAccessedBy, user);
+  cudaMemPrefetchAsync(parts, kPart, card, 0);
+  cudaMemPrefetchAsync(parts + kPart, kPart, host, 0);
+  for (const int attribute : {1, 2, 4, 5, 7}) {
+    const auto of = [&](size_t first, size_t count) {
+      return range_attribute(cudaMemRangeAttribute(attribute), parts + first * kPart, count * kPart);
+    };
+    std::printf("range attribute %d: %d %d %d %d\n", attribute, of(0, 1), of(1, 1), of(2, 1), of(0, 2));
+  }
+  SHOW(cudaMemRangeGetAttribute(users, sizeof users, cudaMemRangeAttributeAccessedBy, parts, kPart));
+  std::printf("accessed by %d %d %d\n", users[0], users[1], users[2]);
+  SHOW(cudaMemRangeGetAttribute(users, sizeof users, cudaMemRangeAttributeReadMostly, parts, kPart));
+  SHOW(cudaMemRangeGetAttribute(users, sizeof(int), cudaMemRangeAttributeReadMostly, out, 4));
+}
+
+void pool_reserves() {
+  cudaMemPool_t pool;
+  cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned, .location = {cudaMemLocationTypeDevice, 0}};
+  const auto mebibytes = [&](cudaMemPoolAttr attribute) {
+    size_t bytes = 0;
+    cudaStreamSynchronize(nullptr);
+    cudaMemPoolGetAttribute(pool, attribute, &bytes);
+    return bytes >> 20;
+  };
+  int* memory;
+  cudaMemPoolCreate(&pool, &properties);
+  for (size_t threshold : {size_t{0}, size_t{1} << 20, ~size_t{0}}) {
+    cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold);
+    cudaMallocFromPoolAsync(&memory, 40 << 20, pool, nullptr);
+    VALUE(mebibytes(cudaMemPoolAttrReservedMemCurrent));
+    cudaFreeAsync(memory, nullptr);
+    VALUE(mebibytes(cudaMemPoolAttrReservedMemCurrent));
+  }
+  VALUE((cudaMemPoolTrimTo(pool, 1 << 20), mebibytes(cudaMemPoolAttrReservedMemCurrent)));
+  VALUE((cudaMemPoolTrimTo(pool, 0), mebibytes(cudaMemPoolAttrReservedMemCurrent)));
+  VALUE(mebibytes(cudaMemPoolAttrReservedMemHigh));
+
+  properties.location.type = cudaMemLocationTypeHostNuma;
+  SHOW(cudaMemPoolCreate(&pool, &properties));
+  SHOW(cudaMallocFromPoolAsync(&memory, sizeof(int), pool, nullptr));
+  VALUE((cudaStreamSynchronize(nullptr), *memory = 6, fetch(memory)));
+  SHOW(cudaFreeAsync(memory, nullptr));
+}
+
+void graph_resources() {
+  // The card calls a destructor from another thread, a little later.
+  static std::atomic<int> destroyed;
+  const auto destroyed_soon = [] {
+    return std::this_thread::sleep_for(std::chrono::milliseconds(50)), destroyed.load();
+  };
+  cudaGraph_t graph;
+  cudaGraphExec_t executable;
+  cudaGraphNode_t allocation, release;
+  cudaUserObject_t object;
+  cudaMemAllocNodeParams wanted{{cudaMemAllocationTypePinned, {}, {cudaMemLocationTypeDevice, 0}}, nullptr, 0, 1 << 20};
+  size_t bytes = 0;
+  cudaGraphCreate(&graph, 0);
+  cudaGraphAddMemAllocNode(&allocation, graph, nullptr, 0, &wanted);
+  cudaGraphAddMemFreeNode(&release, graph, &allocation, 1, wanted.dptr);
+  SHOW(cudaUserObjectCreate(&object, nullptr, [](void*) { ++destroyed; }, 2, cudaUserObjectNoDestructorSync));
+  SHOW(cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove));
+  SHOW(cudaUserObjectRelease(object));
+  SHOW(cudaGraphDebugDotPrint(graph, "graph.dot", 0));
+  SHOW(cudaGraphDebugDotPrint(graph, "no such folder/graph.dot", 0));
+  cudaGraphInstantiate(&executable, graph);
+  VALUE((cudaGraphDestroy(graph), destroyed_soon()));
+  cudaGraphLaunch(executable, nullptr);
+  cudaDeviceSynchronize();
+  VALUE((cudaDeviceGetGraphMemAttribute(0, cudaGraphMemAttrReservedMemCurrent, &bytes), bytes > 0));
+  VALUE((cudaGraphExecDestroy(executable), destroyed_soon()));
+  cudaDeviceGraphMemTrim(0);
+  VALUE((cudaDeviceGetGraphMemAttribute(0, cudaGraphMemAttrUsedMemHigh, &bytes), bytes > 0));
+}
+
 void after_a_fault(char kind, int* out) {
   int count;
   fault<<<1, 2>>>(kind, reinterpret_cast<char*>(out));
@@ -452,6 +543,9 @@ int main(int count, char** arguments) {
   captures(out);
   graphs(out);
   conditional_loop(out);
+  advice(out);
+  pool_reserves();
+  graph_resources();
   SHOW(cudaDeviceReset());
   VALUE((cudaMemcpyFromSymbol(&count, counter, sizeof count), count));
 }

@@ -105,26 +105,70 @@ void linked_library(CUdeviceptr out) {
 
 void virtual_memory() {
   const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                       .requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
                                        .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
   const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
   CUmemGenericAllocationHandle memory;
   CUdeviceptr start;
   size_t page;
+  int file;
   VALUE((cuMemGetAllocationGranularity(&page, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM), page));
   SHOW(cuMemAddressReserve(&start, 4 * page, 0, 0, 0));
   SHOW(cuMemCreate(&memory, 100, &properties, 0));
   SHOW(cuMemCreate(&memory, page, &properties, 0));
   SHOW(cuMemMap(start + page, page, 0, memory, 0));
+  SHOW(cuMemMap(start + page, page, 0, memory, 0));
+  SHOW(cuMemMap(start + 2 * page, page, 0, memory, 0));
+  SHOW(cuMemExportToShareableHandle(&file, memory, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0));
   SHOW(cuMemRelease(memory));
-  SHOW(cuMemSetAccess(start + page, page, &access, 1));
-  VALUE((cuMemsetD32(start + page, 77, 8), element(start + page, 7)));
+  SHOW(cuMemSetAccess(start + page, 2 * page, &access, 1));
+  VALUE((cuMemsetD32(start + page, 77, 8), element(start + 2 * page, 7)));
   SHOW(cuMemUnmap(start + page, page));
+  SHOW(cuMemsetD32(start + page, 78, 8));
+  SHOW(
+      cuMemImportFromShareableHandle(&memory, reinterpret_cast<void*>(file), CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR));
+  cuMemMap(start, page, 0, memory, 0);
+  VALUE((cuMemSetAccess(start, page, &access, 1), element(start, 7)));
+  for (const CUdeviceptr mapped : {start, start + 2 * page}) cuMemUnmap(mapped, page);
   SHOW(cuMemAddressFree(start, 4 * page));
+  SHOW(cuMemAddressReserve(&start, size_t{64} << 30, 0, 0, 0));
+}
+
+// This program runs again as the child, and reads the handle from its standard input.
+void share_with_child(const std::string& program) {
+  CUdeviceptr shared, again;
+  CUipcMemHandle handle;
+  cuMemAlloc(&shared, 64);
+  cuMemsetD32(shared, 5, 16);
+  cuCtxSynchronize();
+  SHOW(cuIpcGetMemHandle(&handle, shared));
+  SHOW(cuIpcOpenMemHandle(&again, handle, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
+  std::fflush(stdout);
+  std::FILE* child = popen((program + " child").c_str(), "w");
+  std::fwrite(&handle, sizeof handle, 1, child);
+  VALUE(pclose(child));
+  VALUE(element(shared, 0));
+  SHOW(cuIpcCloseMemHandle(shared));
+}
+
+int run_as_child() {
+  CUcontext context;
+  CUdeviceptr shared;
+  CUipcMemHandle handle;
+  cuInit(0);
+  cuCtxCreate(&context, nullptr, 0, 0);
+  if (std::fread(&handle, sizeof handle, 1, stdin) != 1) return 1;
+  SHOW(cuIpcOpenMemHandle(&shared, handle, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
+  cuMemsetD32(shared, element(shared, 15) + 1, 1);
+  cuCtxSynchronize();
+  SHOW(cuIpcCloseMemHandle(shared));
+  return 0;
 }
 
 }  // namespace
 
-int main() {
+int main(int count, char** arguments) {
+  if (count > 1) return run_as_child();
   CUcontext context, current;
   CUdeviceptr out, start;
   size_t bytes;
@@ -144,6 +188,7 @@ int main() {
   modules(out);
   linked_library(out);
   virtual_memory();
+  share_with_child(arguments[0]);
   SHOW(reinterpret_cast<decltype(&cuMemFree)>(function)(out));
   SHOW(cuMemFree(out));
   SHOW(cuCtxDestroy(context));

@@ -21,17 +21,20 @@ enum Shape {
   kLayeredCubemap,
   kGather,
   kMipmapped,
-  kOneChannel
+  kOneChannel,
+  kGradient
 };
-constexpr const char* kShapeNames[] = {"linear",    "1d",        "2d",      "pitch2d",        "3d",
-                                       "layered1d", "layered2d", "cubemap", "layeredcubemap", "gather",
-                                       "mipmapped", "onechannel"};
+constexpr const char* kShapeNames[] = {"linear",    "1d",         "2d",      "pitch2d",        "3d",
+                                       "layered1d", "layered2d",  "cubemap", "layeredcubemap", "gather",
+                                       "mipmapped", "onechannel", "gradient"};
 constexpr int kSamples = 64, kWidth = 8, kHeight = 5, kDepth = 3, kLevels = 3;
 
 struct Format {
   const char* name;
   cudaChannelFormatDesc channels;
   cudaTextureReadMode read;
+  bool srgb;
+  cudaResourceViewFormat view;
 };
 constexpr Format kFormats[] = {
     {"float", {32, 0, 0, 0, cudaChannelFormatKindFloat}, cudaReadModeElementType},
@@ -44,6 +47,11 @@ constexpr Format kFormats[] = {
     {"char2", {8, 8, 0, 0, cudaChannelFormatKindSigned}, cudaReadModeElementType},
     {"uint", {32, 0, 0, 0, cudaChannelFormatKindUnsigned}, cudaReadModeElementType},
 };
+constexpr Format kSrgb = {"srgb", kFormats[3].channels, cudaReadModeNormalizedFloat, true};
+// They leave out the first layer or level.
+constexpr Format kViews[] = {
+    {"float view", kFormats[0].channels, cudaReadModeElementType, false, cudaResViewFormatFloat1},
+    {"uint as char4", kFormats[8].channels, cudaReadModeElementType, false, cudaResViewFormatSignedChar4}};
 
 __global__ void sample(Shape shape, cudaTextureObject_t texture, const float4* points, float4* out) {
   const float4 p = points[threadIdx.x];
@@ -62,8 +70,9 @@ __global__ void sample(Shape shape, cudaTextureObject_t texture, const float4* p
       result = texCubemapLayered<float4>(texture, p.x - 0.5F, p.y - 0.5F, p.z - 0.5F, layer % 2);
       break;
     case kGather: result = tex2Dgather<float4>(texture, p.x, p.y, 0); break;
-    case kMipmapped:
-      result = tex2DLod<float4>(texture, p.x, p.y, p.w);
+    case kMipmapped: result = tex2DLod<float4>(texture, p.x, p.y, p.w); break;
+    case kGradient:
+      result = tex2DGrad<float4>(texture, p.x, p.y, {exp2f(floorf(p.w)) / kWidth, 0}, {0, p.y / 32});
       break;
       // The compiler cannot tell that every lane has the same handle.
     case kOneChannel:
@@ -175,7 +184,7 @@ cudaResourceDesc make_resource(Shape shape, const cudaChannelFormatDesc& channel
     if (shape == kLinear) resource.res.linear.sizeInBytes = row * kHeight;
     return resource;
   }
-  if (shape == kMipmapped) {
+  if (shape == kMipmapped || shape == kGradient) {
     resource.resType = cudaResourceTypeMipmappedArray;
     check(cudaMallocMipmappedArray(&resource.res.mipmap.mipmap, &channels, {kWidth, 4, 0}, kLevels));
     for (int level = 0; level < kLevels; ++level) {
@@ -201,6 +210,7 @@ void try_texture(Shape shape, const Format& format, bool linear, bool normalized
   const cudaResourceDesc resource = make_resource(shape, format.channels);
   cudaTextureDesc sampler{.filterMode = cudaTextureFilterMode(linear),
                           .readMode = format.read,
+                          .sRGB = format.srgb,
                           .borderColor = {0.5F, 0.25F, 1, 0},
                           .normalizedCoords = normalized,
                           .mipmapFilterMode = cudaTextureFilterMode(linear),
@@ -217,8 +227,18 @@ void try_texture(Shape shape, const Format& format, bool linear, bool normalized
   }
   const std::string label = std::string(kShapeNames[shape]) + ' ' + format.name + (linear ? " linear" : " point") +
                             (normalized ? " normalized " : " texels ") + std::to_string(addressing);
+  const unsigned layered = shape == kLayered2D, mipmapped = shape == kMipmapped;
+  const cudaResourceViewDesc view{format.view,
+                                  kWidth,
+                                  mipmapped ? 4U : kHeight,
+                                  layered * kDepth,
+                                  mipmapped,
+                                  mipmapped * (kLevels - 1),
+                                  layered,
+                                  layered * (kDepth - 1)};
   cudaTextureObject_t texture;
-  if (const cudaError_t status = cudaCreateTextureObject(&texture, &resource, &sampler, nullptr)) {
+  if (const cudaError_t status =
+          cudaCreateTextureObject(&texture, &resource, &sampler, format.view ? &view : nullptr)) {
     std::printf("%s %s\n", label.c_str(), cudaGetErrorName(status));
     return;
   }
@@ -266,4 +286,11 @@ int main(int count, char**) {
       }
     }
   }
+  for (const bool linear : {false, true}) {
+    try_texture(k2D, kSrgb, linear, false, cudaAddressModeClamp, points, out);
+    try_texture(kGradient, kFormats[0], linear, true, cudaAddressModeWrap, points, out);
+    for (const Shape shape : {kLayered2D, kMipmapped})
+      try_texture(shape, kViews[0], linear, true, cudaAddressModeWrap, points, out);
+  }
+  try_texture(k2D, kViews[1], false, false, cudaAddressModeClamp, points, out);
 }

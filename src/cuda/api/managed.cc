@@ -1,0 +1,133 @@
+// Advice and prefetches for managed memory, which has one copy here and never moves.
+#include "cuda/device.h"
+#include "cuda/entry.h"
+
+namespace warpgrind::cuda {
+namespace {
+
+// cudaCpuDeviceId and cudaInvalidDeviceId
+constexpr int kHostId = -1, kNoId = -2;
+
+enum Advice : int {
+  kSetReadMostly = 1,
+  kUnsetReadMostly,
+  kSetPreferred,
+  kUnsetPreferred,
+  kSetAccessed,
+  kUnsetAccessed
+};
+enum RangeAttribute : int {
+  kReadMostly = 1,
+  kPreferred,
+  kAccessedBy,
+  kPrefetched,
+  kPreferredType,
+  kPreferredId,
+  kPrefetchedType,
+  kPrefetchedId
+};
+
+Location location_of(int id) { return {id == kHostId ? Location::kHost : Location::kDevice, id}; }
+
+int id_of(int type) { return type == Location::kDevice ? 0 : type == Location::kHost ? kHostId : kNoId; }
+
+// The host's NUMA nodes count as the host.
+int checked_type(Location location, Status no_such_device) {
+  constexpr int kLastType = 4;
+  require(location.type >= Location::kDevice && location.type <= kLastType);
+  if (location.type == Location::kDevice) require(location.id == 0, no_such_device);
+  return std::min<int>(location.type, Location::kHost);
+}
+
+ManagedAdvice& advice_for(Device& device, const void* start, std::size_t bytes) {
+  const exec::Allocation& allocation = at(device.memory.containing(start));
+  require(allocation.kind == exec::MemoryKind::Managed && bytes && allocation.holds(to_address(start), bytes));
+  return device.memory.advice[to_pointer(allocation.address)];
+}
+
+void write_attribute(const PageAdvice& advice, int attribute, std::span<int> output) {
+  require(output.data() && (output.size() == 1 || (attribute == kAccessedBy && !output.empty())));
+  switch (attribute) {
+    case kReadMostly: output[0] = advice.read_mostly; break;
+    case kPreferred:
+    case kPreferredId: output[0] = id_of(advice.preferred); break;
+    case kPrefetched:
+    case kPrefetchedId: output[0] = id_of(advice.prefetched); break;
+    case kPreferredType: output[0] = advice.preferred; break;
+    case kPrefetchedType: output[0] = advice.prefetched; break;
+    default:
+      require(attribute == kAccessedBy);
+      std::vector<int> ids;
+      if (advice.accessed_by_device) ids.push_back(0);
+      if (advice.accessed_by_host) ids.push_back(kHostId);
+      ids.resize(output.size(), kNoId);
+      std::ranges::copy(ids, output.begin());
+  }
+}
+
+}  // namespace
+
+WARPGRIND_API cuMemAdvise_v2(const void* start, std::size_t bytes, int advice, Location location) {
+  return guarded([&](Device& device) {
+    require(advice >= kSetReadMostly && advice <= kUnsetAccessed);
+    const int type = advice == kSetPreferred || advice >= kSetAccessed ? checked_type(location, Status::InvalidValue)
+                                                                       : Location::kNowhere;
+    advice_for(device, start, bytes).change(to_address(start), bytes, [&](PageAdvice& page) {
+      if (advice <= kUnsetReadMostly) {
+        page.read_mostly = advice == kSetReadMostly;
+      } else if (advice <= kUnsetPreferred) {
+        page.preferred = type;
+      } else {
+        (type == Location::kHost ? page.accessed_by_host : page.accessed_by_device) = advice == kSetAccessed;
+      }
+    });
+  });
+}
+WARPGRIND_ALIAS(cudaMemAdvise_v2, cuMemAdvise_v2);
+
+WARPGRIND_API cuMemAdvise(const void* start, std::size_t bytes, int advice, int id) {
+  return cuMemAdvise_v2(start, bytes, advice, location_of(id));
+}
+
+WARPGRIND_API cuMemPrefetchAsync_v2(const void* start, std::size_t bytes, Location location) {
+  return guarded([&](Device& device) {
+    const int type = checked_type(location, Status::InvalidDevice);
+    advice_for(device, start, bytes).change(to_address(start), bytes, [&](PageAdvice& page) {
+      page.prefetched = type;
+    });
+  });
+}
+WARPGRIND_ALIAS(cudaMemPrefetchAsync_v2, cuMemPrefetchAsync_v2);
+
+WARPGRIND_API cuMemPrefetchAsync(const void* start, std::size_t bytes, int id) {
+  return cuMemPrefetchAsync_v2(start, bytes, location_of(id));
+}
+
+WARPGRIND_API cudaMemRangeGetAttributes(int** outputs, const std::size_t* sizes, const int* attributes,
+                                        std::size_t count, const void* start, std::size_t bytes) {
+  return guarded([&](Device& device) {
+    require(outputs && sizes && attributes);
+    const PageAdvice advice = advice_for(device, start, bytes).common(to_address(start), bytes);
+    for (std::size_t i = 0; i < count; ++i) {
+      require(sizes[i] % sizeof(int) == 0);
+      write_attribute(advice, attributes[i], {outputs[i], sizes[i] / sizeof(int)});
+    }
+  });
+}
+WARPGRIND_ALIAS(cuMemRangeGetAttributes, cudaMemRangeGetAttributes);
+
+WARPGRIND_API cudaMemRangeGetAttribute(int* output, std::size_t size, int attribute, const void* start,
+                                       std::size_t bytes) {
+  return cudaMemRangeGetAttributes(&output, &size, &attribute, 1, start, bytes);
+}
+WARPGRIND_ALIAS(cuMemRangeGetAttribute, cudaMemRangeGetAttribute);
+
+WARPGRIND_API cudaStreamAttachMemAsync(Stream* stream, const void* start) {
+  return guarded([&](Device& device) {
+    device.streams[stream];
+    require(at(device.memory.containing(start)).kind == exec::MemoryKind::Managed);
+  });
+}
+WARPGRIND_ALIAS(cuStreamAttachMemAsync, cudaStreamAttachMemAsync);
+
+}  // namespace warpgrind::cuda

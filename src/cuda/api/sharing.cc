@@ -1,0 +1,116 @@
+// Memory, pools and events that other processes can open. Those must run under warpgrind too, as the same user.
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "cuda/device.h"
+#include "cuda/entry.h"
+
+namespace warpgrind::cuda {
+namespace {
+
+constexpr int kPosixDescriptor = 1;  // cudaMemHandleTypePosixFileDescriptor
+
+// What goes into the 64 bytes of a cudaIpcMemHandle_t, a cudaIpcEventHandle_t or a cudaMemPoolPtrExportData.
+struct SharedHandle {
+  enum class Kind : std::uint64_t { Memory = 0x7767'2d6d'656d, Event = 0x7767'2d65'766e };
+
+  Kind kind;
+  pid_t process = getpid();
+  int file = -1;  // that process's descriptor
+  std::uint64_t offset = 0, bytes = 0;
+  std::uint64_t unused[4]{};
+};
+
+SharedHandle export_memory(Device& device, const void* pointer) {
+  device.finish_work();
+  const exec::Allocation& allocation = at(device.memory.containing(pointer));
+  require(allocation.kind == exec::MemoryKind::Device && !allocation.is_reservation);
+  const std::optional<exec::FilePlace> place = device.memory.device().share(allocation);
+  require(place.has_value(), Status::OperatingSystem);
+  device.memory.assume_written(allocation.address, allocation.bytes);
+  return {.kind = SharedHandle::Kind::Memory, .file = place->file, .offset = place->offset, .bytes = allocation.bytes};
+}
+
+void* import_memory(Device& device, const SharedHandle& handle) {
+  require(handle.kind == SharedHandle::Kind::Memory);
+  const Descriptor file(open(fmt::format("/proc/{}/fd/{}", handle.process, handle.file).c_str(), O_RDWR | O_CLOEXEC));
+  require(file.number() >= 0, Status::InvalidResourceHandle);
+  return device.memory.import({file.number(), handle.offset}, handle.bytes);
+}
+
+}  // namespace
+
+WARPGRIND_API cudaIpcGetMemHandle(SharedHandle* handle, const void* pointer) {
+  return guarded([&](Device& device) { at(handle) = export_memory(device, pointer); });
+}
+WARPGRIND_ALIAS(cuIpcGetMemHandle, cudaIpcGetMemHandle);
+
+WARPGRIND_API cudaIpcOpenMemHandle(void** pointer, SharedHandle handle) {
+  return guarded([&](Device& device) {
+    require(handle.process != getpid(), Status::DeviceUninitialized);
+    at(pointer) = import_memory(device, handle);
+  });
+}
+WARPGRIND_ALIAS(cuIpcOpenMemHandle, cudaIpcOpenMemHandle);
+WARPGRIND_ALIAS(cuIpcOpenMemHandle_v2, cudaIpcOpenMemHandle);
+
+WARPGRIND_API cudaIpcCloseMemHandle(const void* pointer) {
+  return guarded([&](Device& device) {
+    device.synchronize();
+    require(device.memory.is_imported(pointer));
+    device.memory.free(pointer);
+  });
+}
+WARPGRIND_ALIAS(cuIpcCloseMemHandle, cudaIpcCloseMemHandle);
+
+// Recording such an event waits for the work before it, so other processes always find it complete.
+WARPGRIND_API cudaIpcGetEventHandle(SharedHandle* handle, Event* event) {
+  return guarded([&](Device& device) {
+    require(device.events[event].flags & Event::kInterprocess, Status::InvalidResourceHandle);
+    at(handle) = {SharedHandle::Kind::Event};
+  });
+}
+WARPGRIND_ALIAS(cuIpcGetEventHandle, cudaIpcGetEventHandle);
+
+WARPGRIND_API cudaIpcOpenEventHandle(Event** event, SharedHandle handle) {
+  return guarded([&](Device& device) {
+    require(handle.kind == SharedHandle::Kind::Event);
+    require(handle.process != getpid(), Status::DeviceUninitialized);
+    at(event) = device.events.add(Event{Event::kInterprocess | Event::kDisableTiming});
+  });
+}
+WARPGRIND_ALIAS(cuIpcOpenEventHandle, cudaIpcOpenEventHandle);
+
+// Each pointer's export says all about its memory, so the pool's own file is empty.
+WARPGRIND_API cudaMemPoolExportToShareableHandle(int* file, Pool* pool, int type) {
+  return guarded([&](Device& device) {
+    require(type == kPosixDescriptor && device.pools[pool].handle_types & type);
+    at(file) = memfd_create("warpgrind-pool", 0);
+    require(*file >= 0, Status::OperatingSystem);
+  });
+}
+WARPGRIND_ALIAS(cuMemPoolExportToShareableHandle, cudaMemPoolExportToShareableHandle);
+
+WARPGRIND_API cudaMemPoolImportFromShareableHandle(Pool** pool, std::intptr_t file, int type) {
+  return guarded([&](Device& device) {
+    require(type == kPosixDescriptor && fcntl(static_cast<int>(file), F_GETFD) >= 0);
+    at(pool) = device.pools.add(Pool{});
+  });
+}
+WARPGRIND_ALIAS(cuMemPoolImportFromShareableHandle, cudaMemPoolImportFromShareableHandle);
+
+WARPGRIND_ALIAS(cudaMemPoolExportPointer, cudaIpcGetMemHandle);
+WARPGRIND_ALIAS(cuMemPoolExportPointer, cudaIpcGetMemHandle);
+
+WARPGRIND_API cudaMemPoolImportPointer(void** pointer, Pool* pool, const SharedHandle* handle) {
+  return guarded([&](Device& device) {
+    device.pools[pool];
+    at(pointer) = import_memory(device, at(handle));
+  });
+}
+WARPGRIND_ALIAS(cuMemPoolImportPointer, cudaMemPoolImportPointer);
+
+}  // namespace warpgrind::cuda
