@@ -37,8 +37,7 @@ bool Backlog::wait(const Ordering& ordering, std::optional<Stall> unless) {
   return true;
 }
 
-void Backlog::unlocked(Clock::duration patience, const std::function<void()>& body,
-                       std::function<std::uint64_t()> progress) {
+void Backlog::unlocked(Patience patience, const std::function<void()>& body, std::function<std::uint64_t()> progress) {
   current_->patience = patience;
   current_->progress = std::move(progress);
   current_->progressed = Clock::now();
@@ -67,7 +66,7 @@ bool Backlog::has_stalled(Stall stall) {
   for (Job* job : running_) {
     const std::uint64_t progress = job->progress ? job->progress() : 0;
     if (std::exchange(job->last_progress, progress) != progress) job->progressed = now;
-    stalled = stalled && now - job->progressed >= static_cast<int>(stall) * job->patience;
+    stalled = stalled && now - job->progressed >= (stall == Stall::Brief ? job->patience.brief : job->patience.lasting);
   }
   return stalled;
 }

@@ -33,8 +33,11 @@ struct Ordering {
 class Backlog {
  public:
   using Clock = std::chrono::steady_clock;
-  // How many times its patience each running job must have made no progress for.
-  enum class Stall : int { Brief = 1, Lasting = 8 };
+  enum class Stall { Brief, Lasting };
+  // How long a job must make no progress for each kind of stall.
+  struct Patience {
+    Clock::duration brief{}, lasting{};
+  };
 
   explicit Backlog(std::recursive_mutex& lock) : lock_(lock) {}
 
@@ -45,10 +48,11 @@ class Backlog {
   static bool is_inside_job() { return current_ != nullptr; }
 
   Ticket add(Ordering ordering, std::function<void()> run);
-  // Until the jobs that `ordering` names have ended, or else, returning false, until that stall. Throws what a job threw.
+  // Until the jobs that `ordering` names have ended, or else, returning false, until that stall. Throws what a job
+  // threw.
   bool wait(const Ordering& ordering, std::optional<Stall> unless = std::nullopt);
   // For the part of a job that may wait. Other threads call `progress`, whose value changes while it gets anywhere.
-  void unlocked(Clock::duration patience, const std::function<void()>& body, std::function<std::uint64_t()> progress = {});
+  void unlocked(Patience patience, const std::function<void()>& body, std::function<std::uint64_t()> progress = {});
 
  private:
   struct Job {
@@ -56,7 +60,7 @@ class Backlog {
     Ordering ordering;
     std::function<void()> run;
     bool started = false;
-    Clock::duration patience{};
+    Patience patience;
     std::function<std::uint64_t()> progress;
     std::uint64_t last_progress = 0;
     Clock::time_point progressed;

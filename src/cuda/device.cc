@@ -17,8 +17,11 @@ namespace {
 // For the modelled time of copies between host and device: what PCIe 4.0 x16 delivers.
 constexpr double kBusBytesPerSecond = 25e9;
 constexpr std::size_t kGridWorkspaceBytes = 256;
-// A host function that lasts this long has stalled, and so has a kernel none of whose blocks ends for this long.
-constexpr std::chrono::milliseconds kHostPatience{10}, kKernelPatience{250};
+
+using std::chrono_literals::operator""ms;
+// A kernel makes progress when a block ends. One that only waits for the clock needs no help from other streams.
+constexpr Backlog::Patience kHostPatience{10ms, 80ms}, kMemoryPatience{250ms, 2000ms},
+    kClockPatience{250ms, Backlog::Clock::duration::max()};
 constexpr std::chrono::microseconds kPollInterval{200};
 
 double host_seconds() {
@@ -39,9 +42,14 @@ Status status_of(isa::FaultKind kind) {
   }
 }
 
-bool sees_other_writers(const isa::Instruction& instruction) {
-  const isa::MemoryUse& use = instruction.memory;
-  return use.coherent && (use.op == isa::MemoryOp::Load || use.op == isa::MemoryOp::Atomic);
+Watches what_it_watches(const isa::Program& program) {
+  Watches watches = Watches::Nothing;
+  for (const isa::Instruction& instruction : program.instructions) {
+    const isa::MemoryUse& use = instruction.memory;
+    if (use.coherent && (use.op == isa::MemoryOp::Load || use.op == isa::MemoryOp::Atomic)) return Watches::Memory;
+    if (instruction.polls) watches = Watches::Clock;
+  }
+  return watches;
 }
 
 // The work itself, and that of each node inside it.
@@ -139,9 +147,8 @@ const exec::Kernel& Device::kernel(Function& function) {
 
 // The checker follows one thing at a time, so under it no kernel lets others run.
 bool Device::may_wait(Function& function) {
-  if (!function.watches_memory)
-    function.watches_memory = std::ranges::any_of(kernel(function).program.instructions, sees_other_writers);
-  return *function.watches_memory && !memory.checker;
+  if (!function.watches) function.watches = what_it_watches(kernel(function).program);
+  return function.watches != Watches::Nothing && !memory.checker;
 }
 
 bool Device::may_wait(const Work& work) {
@@ -167,8 +174,10 @@ Ticket Device::submit(const Stream* handle, Work work) {
   // The program may change the graph or destroy the stream before a job runs.
   const Ticket ticket =
       is_job ? backlog.add(std::move(ordering), [this, own = clone_work(work), id = stream.id] { run(own, id); }) : 0;
-  for (const std::shared_ptr<Event>& event : recorded) *event = {.flags = event->flags, .recorded = now(), .pending = ticket};
-  if (is_job) return Backlog::is_inside_job() || !backlog.wait(Ordering::after(ticket), Backlog::Stall::Brief) ? ticket : 0;
+  for (const std::shared_ptr<Event>& event : recorded)
+    *event = {.flags = event->flags, .recorded = now(), .pending = ticket};
+  if (is_job)
+    return Backlog::is_inside_job() || !backlog.wait(Ordering::after(ticket), Backlog::Stall::Brief) ? ticket : 0;
   run(work, stream.id);
   return 0;
 }
@@ -242,7 +251,8 @@ void Device::run_kernel(const KernelLaunch& request, std::uint64_t stream) {
   profile::LaunchOutcome outcome;
   const auto execute = [&] { outcome = profiler_.run(launch, stream); };
   if (may_wait(function)) {
-    backlog.unlocked(kKernelPatience, execute, [&] { return launch.finished_blocks(); });
+    backlog.unlocked(function.watches == Watches::Memory ? kMemoryPatience : kClockPatience, execute,
+                     [&] { return launch.finished_blocks(); });
   } else {
     execute();
   }

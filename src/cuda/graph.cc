@@ -8,6 +8,12 @@
 
 namespace warpgrind::cuda {
 
+bool Graph::has_memory_nodes() const {
+  return std::ranges::any_of(nodes, [](const Node& node) {
+    return std::holds_alternative<GraphAllocation>(node.work) || std::holds_alternative<GraphFree>(node.work);
+  });
+}
+
 Node& Graph::add(Work work, std::vector<Node*> dependencies) {
   for (const Node* dependency : dependencies) require(dependency && dependency->graph == this);
   return nodes.emplace_back(Node{this, std::move(work), std::move(dependencies)});
@@ -24,7 +30,8 @@ std::shared_ptr<Graph> Graph::clone() const {
   copy->user_objects = user_objects;
   std::unordered_map<const Node*, Node*> copies;
   for (const Node& node : nodes) {
-    copies[&node] = &copy->nodes.emplace_back(Node{copy.get(), clone_work(node.work), node.dependencies, &node, node.enabled, node.attributes});
+    copies[&node] = &copy->nodes.emplace_back(
+        Node{copy.get(), clone_work(node.work), node.dependencies, &node, node.enabled, node.attributes});
   }
   for (Node& node : copy->nodes) {
     for (Node*& dependency : node.dependencies) dependency = copies.at(dependency);

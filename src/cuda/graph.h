@@ -17,7 +17,20 @@ struct UserObject;
 using AttributeValue = std::array<std::uint64_t, 8>;
 
 // cudaGraphNodeType
-enum NodeType : int { kKernel, kCopy, kFill, kHost, kChild, kEmpty, kWait, kRecord, kAllocation = 10, kFree, kValues, kConditional };
+enum NodeType : int {
+  kKernel,
+  kCopy,
+  kFill,
+  kHost,
+  kChild,
+  kEmpty,
+  kWait,
+  kRecord,
+  kAllocation = 10,
+  kFree,
+  kValues,
+  kConditional
+};
 
 struct NodeKind {
   NodeType type;
@@ -25,8 +38,9 @@ struct NodeKind {
 };
 // By the index of a node's work.
 inline constexpr NodeKind kNodeKinds[] = {
-    {kKernel, "KERNEL"}, {kCopy, "MEMCPY"}, {kFill, "MEMSET"}, {kHost, "HOST"}, {kChild, "GRAPH"}, {kEmpty, "EMPTY"},
-    {kWait, "EVENT_WAIT"}, {kRecord, "EVENT_RECORD"}, {kAllocation, "MEM_ALLOC"}, {kFree, "MEM_FREE"}, {kValues, "BATCH_MEM_OP"}, {kConditional, "CONDITIONAL"}};
+    {kKernel, "KERNEL"},        {kCopy, "MEMCPY"},   {kFill, "MEMSET"},         {kHost, "HOST"},
+    {kChild, "GRAPH"},          {kEmpty, "EMPTY"},   {kWait, "EVENT_WAIT"},     {kRecord, "EVENT_RECORD"},
+    {kAllocation, "MEM_ALLOC"}, {kFree, "MEM_FREE"}, {kValues, "BATCH_MEM_OP"}, {kConditional, "CONDITIONAL"}};
 
 struct Node {
   Graph* graph = nullptr;
@@ -35,15 +49,17 @@ struct Node {
   const Node* original = nullptr;  // in a clone; it may no longer exist
   bool enabled = true;
   std::map<int, AttributeValue> attributes;  // of a kernel
-  std::vector<void*> arguments;  // what cudaGraphKernelNodeGetParams last gave out
+  std::vector<void*> arguments;              // what cudaGraphKernelNodeGetParams last gave out
 };
 
 struct Graph {
   std::list<Node> nodes;
   unsigned long long instantiation_flags = 0;
-  std::vector<Fill> condition_defaults;  // applied as each launch begins
+  std::vector<Fill> condition_defaults;                          // applied as each launch begins
   std::map<std::shared_ptr<UserObject>, unsigned> user_objects;  // with the references that it holds
+  std::weak_ptr<Graph> latest_instance;
 
+  bool has_memory_nodes() const;
   Node& add(Work work, std::vector<Node*> dependencies);
   void remove(const Node& node);
   std::shared_ptr<Graph> clone() const;

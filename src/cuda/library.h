@@ -14,6 +14,9 @@ namespace warpgrind::cuda {
 
 struct Library;
 
+// What a kernel may spin on.
+enum class Watches { Nothing, Clock, Memory };
+
 // A cudaKernel_t, cudaFunction_t, CUkernel or CUfunction.
 struct Function {
   Library* library = nullptr;
@@ -22,7 +25,7 @@ struct Function {
   const binary::CubinKernel* entry = nullptr;  // once it has been looked up
   std::optional<std::uint32_t> max_dynamic_shared_bytes;
   std::optional<int> preferred_carveout_percent;
-  std::optional<bool> watches_memory;  // once it has been launched
+  std::optional<Watches> watches;  // once it has been launched
 };
 
 // A registered fatbin, a cudaLibrary_t, a CUlibrary or a CUmodule.

@@ -23,8 +23,6 @@ std::uint64_t checked_span(std::uint64_t a, std::uint64_t b, std::uint64_t c) {
   return result;
 }
 
-bool is_empty(const Extent& extent) { return extent.width == 0 || extent.height == 0 || extent.depth == 0; }
-
 }  // namespace
 
 void Pool::take(std::uint64_t bytes) {
@@ -34,7 +32,9 @@ void Pool::take(std::uint64_t bytes) {
   most_reserved_bytes = std::max(most_reserved_bytes, reserved_bytes);
 }
 
-void Pool::trim_to(std::uint64_t bytes) { reserved_bytes = round_up(std::clamp(bytes, used_bytes, reserved_bytes), kChunkBytes); }
+void Pool::trim_to(std::uint64_t bytes) {
+  reserved_bytes = round_up(std::clamp(bytes, used_bytes, reserved_bytes), kChunkBytes);
+}
 
 void* Memory::allocate(std::size_t bytes, MemoryKind kind, const char* origin) {
   if (bytes == 0) return nullptr;
@@ -75,7 +75,8 @@ void Memory::collect_graph_memory() {
 
 void* Memory::import(exec::FilePlace place, std::uint64_t bytes) {
   constexpr std::uint64_t kPageBytes = isa::AddressSpace::kPageBytes;
-  const std::uint64_t skipped = place.offset % kPageBytes, mapped = round_up(checked_span(bytes, 1, skipped), kPageBytes);
+  const std::uint64_t skipped = place.offset % kPageBytes,
+                      mapped = round_up(checked_span(bytes, 1, skipped), kPageBytes);
   require(bytes != 0);
   const std::optional<isa::DeviceAddr> first = device_.reserve_addresses(mapped, 0, "another process's memory");
   require(first && device_.map_file(*first, mapped, {place.file, place.offset - skipped}), Status::MemoryAllocation);
@@ -98,7 +99,8 @@ void Memory::free(const void* pointer) {
   if (const auto imported = imports_.extract(pointer)) return device_.free(imported.mapped());
   const exec::Allocation* allocation = containing(pointer);
   require_freeable(allocation && allocation->address == to_address(pointer) &&
-                       (allocation->kind == MemoryKind::Device || allocation->kind == MemoryKind::Managed || pools_.contains(pointer)) &&
+                       (allocation->kind == MemoryKind::Device || allocation->kind == MemoryKind::Managed ||
+                        pools_.contains(pointer)) &&
                        allocation->origin != exec::kModuleOrigin,
                    pointer);
   if (const auto pooled = pools_.extract(pointer)) pooled.mapped()->used_bytes -= allocation->bytes;
@@ -120,8 +122,10 @@ void Memory::reset() {
   std::vector<isa::DeviceAddr> programs;
   for (const auto& [address, allocation] : device_.live()) {
     const bool is_ours = allocation.kind == MemoryKind::Internal || allocation.origin == exec::kModuleOrigin;
-    if (!is_ours || allocation.origin == kArrayOrigin) programs.push_back(address);
+    // The driver's reservations belong to the process, not to a context.
+    if ((!is_ours && !allocation.is_reservation) || allocation.origin == kArrayOrigin) programs.push_back(address);
   }
+  for (const auto& [pointer, first_page] : imports_) programs.push_back(first_page);
   for (const isa::DeviceAddr address : programs) device_.free(address);
   arrays_.clear();
   for (const auto& [start, pool] : pools_) pool->used_bytes = 0;
@@ -149,7 +153,9 @@ void Memory::destroy_array(const Array* array) {
 std::byte* Memory::reach(isa::DeviceAddr address, std::uint64_t bytes, bool must_be_device) const {
   const exec::Allocation* allocation = device_.containing(address);
   bool is_valid = address != 0 && !must_be_device && !device_.is_reserved(address);
-  if (allocation) is_valid = allocation->is_reservation ? device_.space().translate(address, bytes) != nullptr : allocation->holds(address, bytes);
+  if (allocation)
+    is_valid = allocation->is_reservation ? device_.space().translate(address, bytes) != nullptr
+                                          : allocation->holds(address, bytes);
   if (checker && !is_valid) checker->bad_range(address, bytes);
   require(is_valid);
   return allocation ? device_.space().translate(address, bytes) : reinterpret_cast<std::byte*>(address);
@@ -193,13 +199,13 @@ Memory::Region Memory::region(const Copy& copy, const CopySide& side) const {
 
 void Memory::check(const Copy& copy) const {
   require(copy.kind <= CopyKind::Inferred, Status::InvalidMemcpyDirection);
-  if (is_empty(copy.extent)) return;
+  if (copy.extent.is_empty()) return;
   region(copy, copy.from);
   region(copy, copy.to);
 }
 
 std::uint64_t Memory::run(const Copy& copy) {
-  if (is_empty(copy.extent)) return 0;
+  if (copy.extent.is_empty()) return 0;
   const Region from = region(copy, copy.from), to = region(copy, copy.to);
   const std::size_t width = row_bytes(copy);
   for (std::size_t slice = 0; slice < copy.extent.depth; ++slice) {

@@ -91,6 +91,10 @@ class Memory {
   std::uint64_t run(const Fill& fill);
   void run(const GraphAllocation& allocation);
 
+  bool is_graph_memory(const void* pointer) const { return graph_memory_.contains(pointer); }
+  bool is_allocated(const GraphAllocation& allocation) const {
+    return is_graph_memory(allocation.start) && graph_memory_.at(allocation.start).allocated;
+  }
   // Frees what no graph can use again.
   void collect_graph_memory();
 

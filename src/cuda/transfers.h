@@ -21,6 +21,9 @@ inline bool is_pageable(const Memory& memory, const Copy& copy) {
 }
 inline bool is_pageable(const Memory&, const Fill&) { return false; }
 
+inline bool is_empty(const Copy& copy) { return copy.extent.is_empty(); }
+inline bool is_empty(const Fill& fill) { return fill.width == 0 || fill.height == 0; }
+
 // `describe` gives the Copy or the Fill.
 template <class Describe>
 Status transfer(Queue queue, const Describe& describe) {
@@ -31,6 +34,7 @@ Status transfer(Queue queue, const Describe& describe) {
       device.streams.require_not_capturing(device.streams[queue.stream]);
       device.synchronize(Ordering::in(device.streams[queue.stream]));
     }
+    if (is_empty(work)) return static_cast<void>(device.streams[queue.stream]);
     const Ticket ticket = device.submit(queue.stream, work);
     if (ticket && (queue.waits || is_pageable(device.memory, work))) device.backlog.wait(Ordering::after(ticket));
   });

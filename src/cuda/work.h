@@ -33,6 +33,8 @@ enum class CopyKind : unsigned { HostToHost, HostToDevice, DeviceToHost, DeviceT
 // cudaExtent and cudaPos. Widths are in elements where an array is involved, and otherwise in bytes.
 struct Extent {
   std::size_t width = 0, height = 0, depth = 0;
+
+  bool is_empty() const { return width == 0 || height == 0 || depth == 0; }
 };
 
 // cudaPitchedPtr

@@ -30,7 +30,7 @@ def test_runtime_calls_return_what_the_card_returns(warpgrind, cuda_program):
 def test_work_can_wait_for_what_the_program_does_later(warpgrind, cuda_program):
     done = warpgrind(*QUIET, "--timeout", 100, cuda_program("waiting"))
     assert done.stdout.splitlines() == recorded("waiting")
-    assert (warpgrind.folder / "report.txt").read_text().count("smsp__inst_executed.sum") == 14
+    assert (warpgrind.folder / "report.txt").read_text().count("smsp__inst_executed.sum") == 15
 
 
 @pytest.mark.parametrize(

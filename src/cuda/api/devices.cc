@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "base/rounding.h"
 #include "cuda/attributes.h"
 #include "cuda/contexts.h"
 #include "cuda/device.h"
@@ -13,7 +14,7 @@ namespace {
 
 constexpr int kDriverVersion = 13000;
 constexpr const char* kPciBusId = "0000:01:00.0";
-constexpr std::size_t kMaxStackBytes = 512 << 10;
+constexpr std::size_t kMaxStackBytes = 512 << 10, kStackAlignment = 16, kLeastHeapBytes = 4 << 20;
 
 enum class Limit : int { Stack, Printf, Heap, SyncDepth, PendingLaunches, L2Fetch, PersistingL2 };
 
@@ -79,7 +80,11 @@ WARPGRIND_API cudaSetValidDevices(const int* ordinals, int count) {
 }
 
 WARPGRIND_API cudaSetDeviceFlags(unsigned flags) {
-  return guarded_query([&](Device&) { primary_context().flags = flags; });
+  constexpr unsigned kKnownFlags = 0xff;
+  return guarded_query([&](Device&) {
+    require(flags <= kKnownFlags);
+    primary_context().flags = flags;
+  });
 }
 
 WARPGRIND_API cudaGetDeviceFlags(unsigned* flags) {
@@ -179,9 +184,9 @@ WARPGRIND_ALIAS(cudaThreadExit, cudaDeviceReset);
 WARPGRIND_API cudaDeviceSetLimit(Limit limit, std::size_t value) {
   return guarded([&](Device& device) {
     device.finish_work();
-    if (limit == Limit::Heap) return require(device.system.set_heap_bytes(value));
+    if (limit == Limit::Heap) return require(device.system.set_heap_bytes(std::max(value, kLeastHeapBytes)));
     require(limit != Limit::Stack || value <= kMaxStackBytes);
-    setting(device, limit) = value;
+    setting(device, limit) = limit == Limit::Stack ? round_up(value, kStackAlignment) : value;
   });
 }
 WARPGRIND_ALIAS(cuCtxSetLimit, cudaDeviceSetLimit);

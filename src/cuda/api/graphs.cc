@@ -82,6 +82,16 @@ UpdateInfo update(Graph& executable, const Graph& source) {
   return {};
 }
 
+void require_allocations_freed(Device& device, const Graph& executable) {
+  constexpr unsigned long long kAutoFreeOnLaunch = 1;
+  if (executable.instantiation_flags & kAutoFreeOnLaunch) return;
+  for (const Node& node : executable.nodes) {
+    const auto* allocation = std::get_if<GraphAllocation>(&node.work);
+    // A free may be among the work that is still to run.
+    if (allocation && !device.backlog.is_busy()) require(!device.memory.is_allocated(*allocation));
+  }
+}
+
 }  // namespace
 
 WARPGRIND_API cudaStreamBeginCapture(Stream* stream, CaptureMode mode) {
@@ -184,7 +194,10 @@ WARPGRIND_API cudaGraphDestroy(Graph* graph) {
 WARPGRIND_ALIAS(cuGraphDestroy, cudaGraphDestroy);
 
 WARPGRIND_API cudaGraphClone(Graph** clone, Graph* graph) {
-  return guarded([&](Device& device) { at(clone) = device.graphs.add(device.graphs[graph].clone()); });
+  return guarded([&](Device& device) {
+    require(!device.graphs[graph].has_memory_nodes(), Status::NotSupported);
+    at(clone) = device.graphs.add(graph->clone());
+  });
 }
 WARPGRIND_ALIAS(cuGraphClone, cudaGraphClone);
 
@@ -262,7 +275,9 @@ WARPGRIND_ALIAS(cudaGraphRemoveDependencies_v2, cuGraphRemoveDependencies_v2);
 WARPGRIND_API cudaGraphInstantiateWithFlags(Graph** executable, Graph* graph, unsigned long long flags) {
   return guarded([&](Device& device) {
     device.graphs[graph].in_order();
+    require(graph->latest_instance.expired() || !graph->has_memory_nodes(), Status::NotSupported);
     at(executable) = device.executable_graphs.add(graph->clone());
+    graph->latest_instance = device.executable_graphs.share(*executable);
     (*executable)->instantiation_flags = flags;
   });
 }
@@ -299,8 +314,11 @@ WARPGRIND_API cudaGraphUpload(Graph* executable) {
 WARPGRIND_ALIAS(cuGraphUpload, cudaGraphUpload);
 
 WARPGRIND_API cudaGraphLaunch(Graph* executable, Stream* stream) {
-  return guarded(
-      [&](Device& device) { device.submit(stream, ChildGraph{device.executable_graphs.share(executable)}); });
+  return guarded([&](Device& device) {
+    device.streams.require_not_capturing(device.streams[stream]);
+    require_allocations_freed(device, device.executable_graphs[executable]);
+    device.submit(stream, ChildGraph{device.executable_graphs.share(executable)});
+  });
 }
 WARPGRIND_ALIAS(cuGraphLaunch, cudaGraphLaunch);
 

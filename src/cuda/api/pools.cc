@@ -15,6 +15,8 @@ enum PoolAttribute : int {
   kMostUsed
 };
 
+constexpr int kPinned = 1;  // cudaMemAllocationType
+
 // The start of cudaMemPoolProps.
 struct PoolProperties {
   int allocation_type, handle_types;
@@ -24,7 +26,8 @@ struct PoolProperties {
 // Of a pool's attributes, from kReserved on.
 std::uint64_t& account(Pool& pool, int attribute) {
   require(attribute >= kReserved && attribute <= kMostUsed);
-  return *std::array{&pool.reserved_bytes, &pool.most_reserved_bytes, &pool.used_bytes, &pool.most_used_bytes}[attribute - kReserved];
+  return *std::array{&pool.reserved_bytes, &pool.most_reserved_bytes, &pool.used_bytes,
+                     &pool.most_used_bytes}[attribute - kReserved];
 }
 
 void reset_high_mark(Pool& pool, int attribute, const void* value) {
@@ -37,6 +40,12 @@ int as_pool_attribute(unsigned graph_attribute) {
   constexpr PoolAttribute kAttributes[] = {kUsed, kMostUsed, kReserved, kMostReserved};
   require(graph_attribute < std::size(kAttributes));
   return kAttributes[graph_attribute];
+}
+
+void require_device_pool(const Location& location, int allocation_type) {
+  if (location.type != Location::kDevice || allocation_type != kPinned)
+    unsupported("a default pool of host or managed memory");
+  require_device(location.id);
 }
 
 void allocate_in_stream(Device& device, void** pointer, std::size_t bytes, const Pool* pool, const Stream* stream) {
@@ -65,13 +74,16 @@ WARPGRIND_ALIAS(cuMemAllocFromPoolAsync, cudaMallocFromPoolAsync);
 
 WARPGRIND_API cudaFreeAsync(const void* pointer, Stream* stream) {
   return guarded([&](Device& device) {
-    if (pointer) device.submit(stream, GraphFree{pointer});
+    if (!pointer) return;
+    const exec::Allocation* allocation = device.memory.containing(pointer);
+    require(!allocation || allocation->kind != exec::MemoryKind::Managed, Status::NotSupported);
+    require(!device.streams[stream].capture || device.memory.is_graph_memory(pointer));
+    device.submit(stream, GraphFree{pointer});
   });
 }
 WARPGRIND_ALIAS(cuMemFreeAsync, cudaFreeAsync);
 
 WARPGRIND_API cudaMemPoolCreate(Pool** pool, const PoolProperties* properties) {
-  constexpr int kPinned = 1;
   return guarded([&](Device& device) {
     if (at(properties).allocation_type > kPinned) unsupported("a pool of managed memory");
     const bool is_on_host = properties->location.type > Location::kDevice;
@@ -106,6 +118,22 @@ WARPGRIND_API cudaDeviceGetMemPool(Pool** pool, int ordinal) {
   });
 }
 WARPGRIND_ALIAS(cuDeviceGetMemPool, cudaDeviceGetMemPool);
+
+WARPGRIND_API cudaMemGetDefaultMemPool(Pool** pool, const Location* location, int allocation_type) {
+  return guarded_query([&](Device& device) {
+    require_device_pool(at(location), allocation_type);
+    at(pool) = device.default_pool;
+  });
+}
+WARPGRIND_ALIAS(cuMemGetDefaultMemPool, cudaMemGetDefaultMemPool);
+
+WARPGRIND_API cudaMemGetMemPool(Pool** pool, const Location* location, int allocation_type) {
+  return guarded_query([&](Device& device) {
+    require_device_pool(at(location), allocation_type);
+    at(pool) = device.current_pool;
+  });
+}
+WARPGRIND_ALIAS(cuMemGetMemPool, cudaMemGetMemPool);
 
 WARPGRIND_API cudaDeviceSetMemPool(int ordinal, Pool* pool) {
   return guarded_query([&](Device& device) {

@@ -126,7 +126,8 @@ WARPGRIND_API cudaLaunchHostFunc(Stream* stream, void (*function)(void*), void* 
 }
 WARPGRIND_ALIAS(cuLaunchHostFunc, cudaLaunchHostFunc);
 
-WARPGRIND_API cudaStreamAddCallback(Stream* stream, void (*callback)(Stream*, Status, void*), void* data, unsigned flags) {
+WARPGRIND_API cudaStreamAddCallback(Stream* stream, void (*callback)(Stream*, Status, void*), void* data,
+                                    unsigned flags) {
   return guarded([&](Device& device) {
     require(callback && flags == 0);
     device.streams.require_not_capturing(device.streams[stream]);
@@ -137,7 +138,7 @@ WARPGRIND_ALIAS(cuStreamAddCallback, cudaStreamAddCallback);
 
 WARPGRIND_API cudaEventCreateWithFlags(Event** event, unsigned flags) {
   return guarded([&](Device& device) {
-    require(event && flags <= kEventFlags);
+    require(event && flags <= kEventFlags && (!(flags & Event::kInterprocess) || flags & Event::kDisableTiming));
     *event = device.events.add(Event{flags});
   });
 }
@@ -154,6 +155,8 @@ WARPGRIND_API cudaEventRecordWithFlags(Event* handle, Stream* stream_handle, uns
   return guarded([&](Device& device) {
     const std::shared_ptr<Event> event = device.events.share(handle);
     const Stream& stream = device.streams[stream_handle];
+    require(flags <= kExternal);
+    require(flags != kExternal || stream.capture, Status::IllegalState);
     if (flags != kExternal && device.streams.captures(stream)) {
       *event = {event->flags, std::nullopt, true, stream.capture, stream.frontier};
       return;
@@ -169,6 +172,7 @@ WARPGRIND_ALIAS(cuEventRecord, cudaEventRecord);
 
 WARPGRIND_API cudaStreamWaitEvent(Stream* stream, Event* event, unsigned flags) {
   return guarded([&](Device& device) {
+    require(flags <= kExternal);
     if (flags != kExternal) device.streams.capture_wait(device.streams[stream], device.events[event]);
     if (flags == kExternal || device.backlog.holds_any(Ordering::after(event->pending)))
       device.submit(stream, EventWait{device.events.share(event)});

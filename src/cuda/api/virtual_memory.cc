@@ -56,7 +56,7 @@ WARPGRIND_API cuMemGetAllocationGranularity(std::size_t* bytes) {
 }
 
 WARPGRIND_API cuMemAddressReserve(void** start, std::size_t bytes, std::size_t alignment) {
-  return guarded([&](Device& device) {
+  return guarded_query([&](Device& device) {
     require(bytes > 0 && bytes % kGranularity == 0 && std::popcount(alignment) <= 1);
     const auto address = device.memory.device().reserve_addresses(bytes, alignment, "cuMemAddressReserve");
     require(address.has_value(), Status::MemoryAllocation);
@@ -65,14 +65,14 @@ WARPGRIND_API cuMemAddressReserve(void** start, std::size_t bytes, std::size_t a
 }
 
 WARPGRIND_API cuMemAddressFree(const void* start) {
-  return guarded([&](Device& device) {
+  return guarded_query([&](Device& device) {
     device.finish_work();
     device.memory.free(start);
   });
 }
 
 WARPGRIND_API cuMemCreate(PhysicalMemory** handle, std::size_t bytes, const PhysicalProperties* properties) {
-  return guarded([&](Device& device) {
+  return guarded_query([&](Device& device) {
     require(bytes > 0 && bytes % kGranularity == 0);
     if (at(properties).location.type != Location::kDevice) unsupported("cuMemCreate in the host's memory");
     const auto memory = std::make_shared<PhysicalMemory>(*properties, memfd_create("warpgrind-memory", MFD_CLOEXEC));
@@ -88,7 +88,7 @@ WARPGRIND_API cuMemGetAllocationPropertiesFromHandle(PhysicalProperties* propert
 }
 
 WARPGRIND_API cuMemExportToShareableHandle(int* file, const PhysicalMemory* handle, int type) {
-  return guarded([&](Device&) {
+  return guarded_query([&](Device&) {
     const PhysicalMemory& memory = physical_memory()[handle];
     require(type == kPosixDescriptor && memory.properties.handle_types & type);
     at(file) = dup(memory.file.number());
@@ -97,7 +97,7 @@ WARPGRIND_API cuMemExportToShareableHandle(int* file, const PhysicalMemory* hand
 }
 
 WARPGRIND_API cuMemImportFromShareableHandle(PhysicalMemory** handle, std::intptr_t file, int type) {
-  return guarded([&](Device&) {
+  return guarded_query([&](Device&) {
     require(type == kPosixDescriptor);
     const PhysicalProperties properties{kPinned, type, {Location::kDevice}};
     at(handle) = physical_memory().add(std::make_shared<PhysicalMemory>(properties, dup(static_cast<int>(file))));
@@ -109,7 +109,7 @@ WARPGRIND_API cuMemRelease(const PhysicalMemory* memory) {
 }
 
 WARPGRIND_API cuMemMap(const void* start, std::size_t bytes, std::size_t offset, const PhysicalMemory* handle) {
-  return guarded([&](Device& device) {
+  return guarded_query([&](Device& device) {
     const PhysicalMemory& memory = physical_memory()[handle];
     require_reserved(device, start, bytes);
     require(offset == 0 && bytes <= memory.bytes());
@@ -122,14 +122,14 @@ WARPGRIND_API cuMemMap(const void* start, std::size_t bytes, std::size_t offset,
 }
 
 WARPGRIND_API cuMemSetAccess(const void* start, std::size_t bytes) {
-  return guarded([&](Device& device) {
+  return guarded_query([&](Device& device) {
     require_reserved(device, start, bytes);
     require(is_mapped(device, to_address(start), bytes));
   });
 }
 
 WARPGRIND_API cuMemUnmap(const void* start, std::size_t bytes) {
-  return guarded([&](Device& device) {
+  return guarded_query([&](Device& device) {
     device.finish_work();
     require_reserved(device, start, bytes);
     device.memory.device().unmap_file(to_address(start), bytes);

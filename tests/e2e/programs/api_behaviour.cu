@@ -516,6 +516,40 @@ void graph_resources() {
   VALUE((cudaDeviceGetGraphMemAttribute(0, cudaGraphMemAttrUsedMemHigh, &bytes), bytes > 0));
 }
 
+void graph_misuse(int* out) {
+  cudaStream_t stream;
+  cudaGraph_t graph, other;
+  cudaGraphExec_t executable, second;
+  int* memory;
+  size_t count;
+  cudaStreamCreate(&stream);
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  cudaMallocAsync(&memory, 64, stream);
+  cudaMemsetAsync(out, 0, 0, stream);
+  SHOW(cudaFreeAsync(out, stream));
+  SHOW(cudaStreamEndCapture(stream, &graph));
+  VALUE((cudaGraphGetNodes(graph, nullptr, &count), count));
+  SHOW(cudaGraphClone(&other, graph));
+  for (cudaGraphExec_t* instance : {&executable, &second}) SHOW(cudaGraphInstantiate(instance, graph));
+  for (int i = 0; i < 2; ++i) SHOW(cudaGraphLaunch(executable, stream));
+  SHOW(cudaFreeAsync(memory, stream));
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  SHOW(cudaGraphLaunch(executable, stream));
+  SHOW(cudaStreamEndCapture(stream, &other));
+}
+
+void odd_settings() {
+  cudaEvent_t event;
+  size_t bytes;
+  SHOW(cudaEventCreateWithFlags(&event, cudaEventInterprocess));
+  cudaEventCreate(&event);
+  SHOW(cudaEventRecordWithFlags(event, nullptr, cudaEventRecordExternal));
+  SHOW(cudaStreamWaitEvent(nullptr, event, 7));
+  SHOW(cudaSetDeviceFlags(0xff00));
+  for (const cudaLimit limit : {cudaLimitStackSize, cudaLimitMallocHeapSize})
+    VALUE((cudaDeviceSetLimit(limit, 1001), cudaDeviceGetLimit(&bytes, limit), bytes));
+}
+
 void after_a_fault(char kind, int* out) {
   int count;
   fault<<<1, 2>>>(kind, reinterpret_cast<char*>(out));
@@ -546,6 +580,8 @@ int main(int count, char** arguments) {
   advice(out);
   pool_reserves();
   graph_resources();
+  graph_misuse(out);
   SHOW(cudaDeviceReset());
   VALUE((cudaMemcpyFromSymbol(&count, counter, sizeof count), count));
+  odd_settings();
 }

@@ -131,7 +131,6 @@ void virtual_memory() {
   VALUE((cuMemSetAccess(start, page, &access, 1), element(start, 7)));
   for (const CUdeviceptr mapped : {start, start + 2 * page}) cuMemUnmap(mapped, page);
   SHOW(cuMemAddressFree(start, 4 * page));
-  SHOW(cuMemAddressReserve(&start, size_t{64} << 30, 0, 0, 0));
 }
 
 // This program runs again as the child, and reads the handle from its standard input.
@@ -191,5 +190,7 @@ int main(int count, char** arguments) {
   share_with_child(arguments[0]);
   SHOW(reinterpret_cast<decltype(&cuMemFree)>(function)(out));
   SHOW(cuMemFree(out));
+  SHOW(cuMemAddressReserve(&start, size_t{64} << 30, 0, 0, 0));
   SHOW(cuCtxDestroy(context));
+  SHOW(cuMemAddressFree(start, size_t{64} << 30));
 }

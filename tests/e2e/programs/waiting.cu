@@ -21,6 +21,10 @@ __global__ void append_once_set(const volatile int* flag, int* value, int digit)
   *value = *value * 10 + digit;
 }
 __global__ void set(volatile int* flag) { *flag = 1; }
+__global__ void spin(long long cycles) {
+  for (const long long first = clock64(); clock64() - first < cycles;) {
+  }
+}
 
 Mapped* mapped;
 cudaStream_t first, second;
@@ -123,4 +127,7 @@ int main() {
   kernel_waits_for_another_stream();
   host_function_waits();
   stream_waits_for_values();
+  spin<<<1, 1>>>(150'000'000);
+  SHOW(cudaStreamQuery(nullptr));
+  // It is still running at the exit, and is in the report.
 }
