@@ -6,8 +6,9 @@ endif()
 # warpgrind_compile_options(TARGET OPTIMIZE): the flags of all code in src/. Results must not depend on the host, so
 # the compiler may not fuse a multiply with an add.
 function(warpgrind_compile_options target optimize)
-  if(WARPGRIND_SANITIZE)
-    set(optimize -O1)
+  if(WARPGRIND_SANITIZE)  # instrumented code is slow to optimise
+    string(REPLACE -O1 -O0 optimize ${optimize})
+    string(REPLACE -O3 -O1 optimize ${optimize})
   endif()
   target_include_directories(${target} PUBLIC ${CMAKE_SOURCE_DIR}/src)
   target_compile_options(${target} PRIVATE ${optimize} -Wall -Wextra -Wshadow -Wno-missing-field-initializers

@@ -8,12 +8,12 @@ seconds=${1:-60}
 targets=("${@:2}")
 [ ${#targets[@]} -gt 0 ] || targets=(elf listing instruction ptxas_log metric_names gpu_file printed_report saved_run)
 
-sources=(tests/fuzz/{targets,libfuzzer_main}.cc src/base/text.cc src/binary/{cubin,demangle,disassemble,elf,ptxas_log}.cc
+sources=(tests/fuzz/{targets,libfuzzer_main}.cc src/base/text.cc src/binary/{cubin,demangle,device_code,disassemble,elf,ptxas_log}.cc
   src/isa/{decoder,program,syntax}.cc src/metrics/{metric_name,selection}.cc src/gpu/{description_file,key_reader}.cc
-  src/report/import/*.cc src/report/saved_run.cc)
+  src/report/import/*.cc src/report/{html/html_page,saved_run,source_page,trace}.cc)
 flags=(-std=c++20 "${FUZZ_OPTIMIZE:--O1}" -gline-tables-only -Isrc -Itests -w "-fsanitize=fuzzer,address,undefined"
-  -fno-sanitize-recover=all -DTOML_HEADER_ONLY=0 "-DWARPGRIND_SOURCE_DIR=\"$PWD\"" '-DWARPGRIND_VERSION="fuzz"')
-mkdir -p build/fuzz
+  -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -DTOML_HEADER_ONLY=0 "-DWARPGRIND_SOURCE_DIR=\"$PWD\"" '-DWARPGRIND_VERSION="fuzz"')
+mkdir -p build/fuzz/{elf,listing,ptxas_log,saved_run}
 objects=()
 for source in "${sources[@]}"; do
   objects+=("build/fuzz/${source//\//_}.o")
@@ -21,6 +21,15 @@ for source in "${sources[@]}"; do
 done
 clang++-19 "${flags[@]}" "${objects[@]}" -Wl,--start-group build/src/*/libwg_*.a -Wl,--end-group -lfmt -ltomlplusplus \
   -o build/fuzz/fuzzer
+
+# Seeds that would make the unit tests slow.
+for arch in 75 120; do
+  nvcc -cubin -G -arch=sm_$arch -Xptxas=-v tests/fuzz/seed.cu -o build/fuzz/elf/debug-$arch 2>build/fuzz/ptxas_log/debug-$arch
+  nvcc -cubin -rdc=true -arch=sm_$arch tests/fuzz/seed.cu -o build/fuzz/elf/relocatable-$arch
+  nvdisasm -c -hex -gi build/fuzz/elf/relocatable-$arch >build/fuzz/listing/relocatable-$arch
+done
+nvcc -c tests/fuzz/seed.cu -o build/fuzz/elf/host-object
+build/bin/warpgrind --metrics gpu__time_duration.sum -c 1 -f -o build/fuzz/saved_run/profiled examples/one_warp.cu >/dev/null
 
 status=0
 for target in "${targets[@]}"; do

@@ -1,7 +1,8 @@
 #!/bin/bash
 # Usage: record_sanitizer.sh BUGS LOGS [CASE...] > compute_sanitizer.tsv
 # On a machine with a GPU, runs each case of the compiled bugs.cu under compute-sanitizer's four tools, keeps their
-# output in the folder LOGS, and prints what each said: found, clean, or timeout.
+# output in the folder LOGS, and prints what each said: found, clean, or timeout. Leave out the deadlocks, which
+# would hold up the card for the others.
 export bugs=$1 logs=$2
 verdict() {
   local options=()

@@ -13,9 +13,12 @@
 #include "gpu/occupancy.h"
 #include "isa/program.h"
 #include "metrics/selection.h"
+#include "report/html/html_page.h"
 #include "report/import/import.h"
 #include "report/metric_pages.h"
 #include "report/saved_run.h"
+#include "report/source_page.h"
+#include "report/trace.h"
 
 namespace warpgrind::fuzz {
 namespace {
@@ -101,6 +104,17 @@ void read_report(std::string_view bytes) {
   report::raw_page(run, {.csv = true});
 }
 
+// Only a saved run has instructions and a timeline, which the other outputs index.
+void read_saved_run(std::string_view bytes) {
+  const metrics::Run run = report::import_bytes(std::string(bytes), "input");
+  report::details_page(run, {.explain = true});
+  if (run.launches.empty()) return;
+  report::summary_page(run, {});
+  report::html_page(run);
+  if (!run.launches[0].instructions.empty()) report::source_page(run, report::SourceView::CudaAndSass, {});
+  if (run.launches[0].timeline) report::chrome_trace(run);
+}
+
 Seeds printed_reports() {
   Seeds seeds;
   for (const std::string name : {"default.txt", "metrics.csv", "metrics.txt", "raw.csv", "rollups.txt"}) {
@@ -129,7 +143,7 @@ constexpr Target kTargets[] = {
      }},
     {"gpu_file", read_gpu_file, gpu_files},
     {"printed_report", read_report, printed_reports},
-    {"saved_run", read_report, saved_runs},
+    {"saved_run", read_saved_run, saved_runs},
 };
 
 }  // namespace
