@@ -16,6 +16,8 @@
 #include "cuda/entry.h"
 #include "cuda/loaded_object.h"
 
+extern "C" void __asan_init(), __tsan_init();  // NOLINT(readability-identifier-naming)
+
 // This code runs before the library's own constructors, so it uses no global that needs one.
 namespace warpgrind::cuda {
 namespace {
@@ -143,14 +145,24 @@ void redirect(const LoadedObject& object) {
   errno = programs_errno;
 }
 
+[[gnu::noinline]] void redirect_library_at(const void* address) {
+  const std::optional<LoadedObject> caller = loaded_object_at(address);
+  if (caller && !caller->is_executable && caller->bias != own_object().bias) redirect(*caller);
+}
+
 [[gnu::constructor]] void redirect_executable() { redirect(loaded_executable()); }
 
 }  // namespace
 
 // The C library's start-up code in every shared object calls this, if it is defined, before the object's constructors.
-WARPGRIND_EXPORT void __gmon_start__() {
-  const std::optional<LoadedObject> caller = loaded_object_at(__builtin_return_address(0));
-  if (caller && !caller->is_executable && caller->bias != own_object().bias) redirect(*caller);
+// A sanitizer's own may not have run either.
+WARPGRIND_EXPORT [[gnu::no_sanitize("address", "thread")]] void __gmon_start__() {
+#if defined(__SANITIZE_ADDRESS__)
+  __asan_init();
+#elif defined(__SANITIZE_THREAD__)
+  __tsan_init();
+#endif
+  redirect_library_at(__builtin_return_address(0));
 }
 
 void* own_entry_point(std::string_view name) {
