@@ -12,6 +12,7 @@
 #include "check/sync_check.h"
 #include "exec/untimed_driver.h"
 #include "isa/addressing.h"
+#include "isa/families/bulk_copy.h"
 
 namespace warpgrind::check {
 namespace {
@@ -103,6 +104,29 @@ class StepChecker {
     if (reaches(Space::Local)) check_local(seen, effects.local, all_.findings);
   }
 
+  // As if the thread that starts it loaded and stored each unit at once, and then arrived at the copy's barrier.
+  void check_bulk_copy(const Instruction& in) {
+    static constexpr Role kLoad{.action = Action::Load}, kStore{.action = Action::Store};
+    const isa::BulkCopy copy = isa::bulk_copy_of(*warp_, in);
+    Instruction unit = in;
+    unit.memory.bytes = kBulkUnitBytes;
+    const WarpAccess load{*warp_, unit, kLoad, block_->order, *undefined_},
+        store{*warp_, unit, kStore, block_->order, *undefined_};
+    isa::Access global{isa::lane_bit(isa::first_lane(warp_->active)), isa::Access::Shape::Broadcast, kBulkUnitBytes};
+    isa::Access shared = global;
+    for (u32 offset = 0; offset < copy.bytes; offset += kBulkUnitBytes) {
+      global.base = copy.global + offset;
+      shared.base = copy.shared + offset;
+      if (copy.to_shared) {
+        block_->shared.check(store, shared, all_.global.check(load, global));
+      } else {
+        block_->shared.check(load, shared);
+        all_.global.check(store, global);
+      }
+    }
+    if (copy.to_shared) block_->order.release_shared(warp_->index, copy.barrier, false);
+  }
+
   void sync_lanes(LaneMask lanes, const isa::Row& masks) {
     while (lanes) {
       const LaneMask mask = masks[isa::first_lane(lanes)] | (lanes & (0 - lanes));
@@ -185,6 +209,7 @@ class StepChecker {
         const WarpAccess seen = access(in, role);
         return block_->shared.check(seen, effects.shared, all_.global.check(seen, effects.global));
       }
+      case Action::BulkCopy: return check_bulk_copy(in);
       case Action::CommitCopies: return block_->shared.commit_copies(warp);
       case Action::AwaitCopies: return block_->shared.await_copies(warp, in.offset, block_->order.now());
       case Action::MbarrierInit:

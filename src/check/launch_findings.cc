@@ -13,6 +13,7 @@ namespace {
 std::string action_of(const isa::Instruction& in, std::string_view opcode) {
   using enum isa::MemoryOp;
   const isa::MemoryUse& use = in.memory;
+  if (opcode == "UBLKCP") return "bulk copy";
   if (use.space == isa::Space::None) return std::string(opcode);
   if (opcode == "SYNCS" || opcode == "ARRIVES") return "use of a cuda::barrier";
   const char* verb = use.space == isa::Space::GlobalToShared    ? "asynchronous copy"

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "exec/driver_constants.h"
+#include "isa/families/bulk_copy.h"
 
 namespace warpgrind::check {
 namespace {
@@ -38,6 +39,7 @@ Action memory_action(const Instruction& in) {
 }
 
 Action action_of(const Instruction& in, std::string_view opcode, std::string_view text) {
+  if (isa::is_bulk_copy(in)) return Action::BulkCopy;
   if (opcode == "ARRIVES") return Action::MbarrierArriveAfterCopies;
   if (contains(text, ".ARRIVE")) return Action::MbarrierArrive;
   if (opcode == "SYNCS" && contains(text, ".PHASECHK")) return Action::MbarrierWait;
@@ -135,6 +137,10 @@ KernelRoles::KernelRoles(const exec::Kernel& kernel) : roles(kernel.program.inst
     role.is_quiet = only_computes && !role.sync_call && (in.flow == Flow::Next || in.flow == Flow::Branch);
 
     const bool writes = role.action == Action::Store || role.action == Action::Atomic;
+    if (role.action == Action::BulkCopy) {
+      narrow(global_cell_shift, kBulkUnitBytes);
+      narrow(shared_cell_shift, kBulkUnitBytes);
+    }
     if (writes && may_reach(in, Space::Global)) narrow(global_cell_shift, in.memory.bytes);
     if ((writes && may_reach(in, Space::Shared)) || role.action == Action::AsyncCopy ||
         role.action == Action::MbarrierInit) {

@@ -15,6 +15,7 @@ enum class Action : isa::u8 {
   Atomic,
   ConstantLoad,
   AsyncCopy,     // cp.async
+  BulkCopy,      // cp.async.bulk
   CommitCopies,  // cp.async.commit_group
   AwaitCopies,   // cp.async.wait_group
   MbarrierInit,
@@ -31,6 +32,8 @@ enum class Action : isa::u8 {
   CombinePredicates,
   Matrix,  // a tensor-core instruction
 };
+
+inline constexpr isa::u8 kBulkUnitBytes = 16;
 
 struct Role {
   Action action = Action::Other;

@@ -105,7 +105,7 @@ def test_the_programs_status_passes_through_when_nothing_is_found(warpgrind):
 @pytest.mark.parametrize(("gpu", "arch"), [("h100", 90), ("a100", 80)])
 def test_synchronised_kernels_are_clean(warpgrind, cuda_program, gpu, arch):
     output = warpgrind("check", "--gpu", gpu, "--leak-check", cuda_program("synchronised", arch)).stdout
-    assert output == "PASS\nwarpgrind check: no findings in 18 launches\n"
+    assert output == "PASS\nwarpgrind check: no findings in 19 launches\n"
 
 
 @pytest.mark.parametrize("name", SYNCHRONISING_PROGRAMS)

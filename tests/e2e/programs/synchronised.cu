@@ -111,6 +111,21 @@ KERNEL(split_barrier_and_copy) {
   atomicAdd(sum, values[kThreads - 1 - threadIdx.x]);
 }
 
+// From sm_90 on, these are bulk copies.
+KERNEL(aligned_copies) {
+  __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
+  __shared__ alignas(16) int values[kThreads];
+  if (threadIdx.x == 0) init(&barrier, blockDim.x);
+  __syncthreads();
+  for (int tile = 0; tile < kBlocks; ++tile) {
+    const cuda::aligned_size_t<16> bytes(sizeof values);
+    cuda::memcpy_async(cg::this_thread_block(), values, &in[tile * kThreads], bytes, barrier);
+    barrier.arrive_and_wait();
+    if (tile == blockIdx.x) atomicAdd(sum, values[threadIdx.x]);
+    barrier.arrive_and_wait();
+  }
+}
+
 KERNEL(two_stage_pipeline) {
   __shared__ int stages[2][kThreads];
   auto pipeline = cuda::make_pipeline();
@@ -231,7 +246,7 @@ int main() {
   for (const auto kernel : {last_block_adds, global_lock, shared_lock, release_and_acquire, volatile_flag_in_shared,
                             grid_barrier, named_barriers, split_barrier_and_copy, two_stage_pipeline, tiles_of_a_warp,
                             idle_lanes, same_value_and_swap_loops, early_return, tiles_of_two_warps,
-                            relaxed_flag_after_reads, cub::garbage_and_a_bin}) {
+                            relaxed_flag_after_reads, cub::garbage_and_a_bin, aligned_copies}) {
     for (void* buffer : std::initializer_list<void*>{sum, scratch, flags}) cudaMemset(buffer, 0, sizeof ones);
     void* arguments[] = {&in, &sum, &scratch, &flags};
     cudaLaunchCooperativeKernel(kernel, kBlocks, kThreads, arguments);
