@@ -54,8 +54,7 @@ void Block::start(std::uint64_t index, std::uint32_t sm, std::uint32_t first_slo
     warp.active = threads_left >= isa::kWarpSize ? isa::kAllLanes : isa::lane_bit(threads_left) - 1;
     warp.status = isa::WarpStatus::Ready;
     warp.slot = first_slot + warp.index;
-    warp.convergence.live = warp.active;
-    warp.convergence.parked_count = 0;
+    warp.convergence.reset(warp.active);
     threads_left -= isa::kWarpSize;
   }
 }

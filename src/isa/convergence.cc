@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
-#include "isa/program.h"
 #include "isa/warp.h"
 
 namespace warpgrind::isa {
@@ -15,98 +15,94 @@ void remove(Convergence& state, u32 position) {
   std::shift_left(state.parked.begin() + position, state.parked.begin() + state.parked_count--, 1);
 }
 
-LaneMask lanes_waiting(Convergence& state, Wait wait) {
+template <class Test>
+LaneMask lanes_that(Convergence& state, Test test) {
   LaneMask lanes = 0;
-  for (const ParkedLanes& group : parked(state)) lanes |= group.wait == wait ? group.lanes : 0;
+  for (const ParkedLanes& group : parked(state)) lanes |= test(group) ? group.lanes : 0;
   return lanes;
 }
 
-Row& convergence_barrier(const Warp& warp, const ParkedLanes& group) { return *warp.rows(group.next[-1].src[0]); }
-
-// BREAK changes a convergence barrier while lanes wait at it.
-LaneMask peers_of(const Warp& warp, const ParkedLanes& group) {
-  return group.wait == Wait::Bsync ? convergence_barrier(warp, group)[first_lane(group.lanes)] : group.peers;
+template <class Test>
+const ParkedLanes* oldest(Convergence& state, Test test) {
+  const auto found = std::ranges::find_if(parked(state), test);
+  return found == parked(state).end() ? nullptr : &*found;
 }
 
-// Releases `waiter` and the peers that wait with it, unless it lacks one of `awaited`.
-bool try_release(Warp& warp, const ParkedLanes waiter, LaneMask awaited) {
-  Convergence& state = warp.convergence;
-  const LaneMask peers = peers_of(warp, waiter);
-  const auto joins = [&](const ParkedLanes& group) {
-    if (group.wait != waiter.wait || peers_of(warp, group) != peers) return false;
-    return group.wait != Wait::Bsync || &convergence_barrier(warp, group) == &convergence_barrier(warp, waiter);
-  };
-  LaneMask arrived = 0;
-  for (const ParkedLanes& group : parked(state)) arrived |= joins(group) ? group.lanes : 0;
-  const LaneMask missing = peers & state.live & ~arrived;
-  if (missing & awaited) return false;
-
-  // Those that yielded will meet at this barrier later, without the lanes that leave now.
-  for (const u32 lane : each_lane(missing)) convergence_barrier(warp, waiter)[lane] &= ~arrived;
-  for (ParkedLanes& group : parked(state)) {
-    if (!joins(group)) continue;
-    if (group.wait == Wait::Collective) group.next = waiter.next;
-    if (group.wait == Wait::WarpSync || group.wait == Wait::Bsync) group.peers = 0;
-    group.wait = Wait::None;
+template <class Test>
+const ParkedLanes* latest(Convergence& state, Test test) {
+  for (u32 i = state.parked_count; i-- > 0;) {
+    if (test(state.parked[i])) return &state.parked[i];
   }
-  for (const u32 lane : each_lane(missing ? arrived : 0)) convergence_barrier(warp, waiter)[lane] &= ~missing;
-  return true;
+  return nullptr;
 }
 
-// Runs the group at `position`, with all other ready lanes that are at the same instruction.
-void run(Warp& warp, u32 position) {
+bool is_ready(const ParkedLanes& group) { return group.wait == Wait::None; }
+bool has_yielded(const ParkedLanes& group) { return group.wait == Wait::Sleeping || group.wait == Wait::Yielded; }
+
+// Whether a convergence barrier lacks no member but `here`, and those that yielded or wait at any such barrier.
+bool can_open(Convergence& state, u32 barrier, LaneMask here) {
+  const LaneMask excused =
+      lanes_that(state, [](const auto& group) { return has_yielded(group) || group.wait == Wait::Bsync; });
+  return !(state.members[barrier] & state.live & ~here & ~excused);
+}
+
+// A group is no member if a function has put the barrier aside, or another path has opened it.
+bool can_pass(Convergence& state, const ParkedLanes& group, LaneMask here) {
+  return group.wait == Wait::Bsync &&
+         (!(group.lanes & state.members[group.peers]) || can_open(state, group.peers, here));
+}
+
+// Readies those of `lanes` that wait at the barrier, ahead of all other groups.
+void ready_waiters(Convergence& state, u32 barrier, LaneMask lanes) {
+  for (u32 i = 0, left = state.parked_count; left > 0; --left) {
+    const ParkedLanes group = state.parked[i];
+    if (group.wait != Wait::Bsync || group.peers != barrier || !(group.lanes & lanes)) {
+      ++i;
+      continue;
+    }
+    remove(state, i);
+    state.parked[state.parked_count++] = {.next = group.next, .lanes = group.lanes};
+  }
+}
+
+void open(Convergence& state, u32 barrier) { ready_waiters(state, barrier, std::exchange(state.members[barrier], 0)); }
+
+// Runs a ready group, with the others that are at the same instruction.
+void run(Warp& warp, const ParkedLanes chosen) {
   Convergence& state = warp.convergence;
-  const ParkedLanes chosen = state.parked[position];
   warp.next = chosen.next;
   for (u32 i = state.parked_count; i-- > 0;) {
     const ParkedLanes& group = state.parked[i];
     if (group.next != chosen.next || group.wait > Wait::Yielded || group.peers != chosen.peers) continue;
+    if (group.just_branched && chosen.just_branched && group.lanes != chosen.lanes) continue;
     warp.active |= group.lanes;
     remove(state, i);
   }
 }
 
-bool run_latest_ready(Warp& warp) {
-  for (u32 i = warp.convergence.parked_count; i-- > 0;) {
-    if (warp.convergence.parked[i].wait == Wait::None) return run(warp, i), true;
-  }
-  return false;
+// Runs a group that waits at a convergence barrier, without the members that are missing.
+void run_past_barrier(Warp& warp, const ParkedLanes waiter) {
+  Convergence& state = warp.convergence;
+  waiter.lanes & state.members[waiter.peers] ? open(state, waiter.peers)
+                                             : ready_waiters(state, waiter.peers, waiter.lanes);
+  run(warp, {.next = waiter.next});
 }
 
-bool run_around_yielded(Warp& warp) {
-  Convergence& state = warp.convergence;
-  const LaneMask yielded = lanes_waiting(state, Wait::Yielded);
-  if (!yielded) return false;
-  for (u32 i = state.parked_count; i-- > 0;) {
-    if (state.parked[i].wait == Wait::Bsync && try_release(warp, state.parked[i], ~yielded)) {
-      return run_latest_ready(warp);
-    }
+// Readies `waiter` and the lanes that wait with it, unless one of its mask is missing.
+void release_if_met(Convergence& state, const ParkedLanes waiter) {
+  const auto joins = [&](const ParkedLanes& group) { return group.wait == waiter.wait && group.peers == waiter.peers; };
+  const LaneMask peers = waiter.wait == Wait::Bsync ? state.members[waiter.peers] : waiter.peers;
+  if (peers & state.live & ~lanes_that(state, joins)) return;
+  if (waiter.wait == Wait::Bsync) {
+    if (waiter.lanes & peers) open(state, waiter.peers);
+    return;
   }
-  // A new round: all are ready again, and the one that yielded first runs first.
-  std::ranges::reverse(parked(state));
   for (ParkedLanes& group : parked(state)) {
-    if (group.wait == Wait::Yielded) group.wait = Wait::None;
+    if (!joins(group)) continue;
+    if (group.wait == Wait::Collective) group.next = waiter.next;
+    if (group.wait == Wait::WarpSync) group.peers = 0;
+    group.wait = Wait::None;
   }
-  return run_latest_ready(warp);
-}
-
-// A function saves and restores convergence barriers. So lanes that yielded inside one may come to a BSYNC that still
-// names the lanes that left it without them. Those no longer name them in turn, unless they restored an outer barrier.
-bool run_left_behind(Warp& warp) {
-  Convergence& state = warp.convergence;
-  const auto moves_barriers = [](const InstructionKind& kind) { return kind.opcode == "BMOV"; };
-  if (!lanes_waiting(state, Wait::Bsync) || std::ranges::none_of(warp.launch().program->kinds, moves_barriers))
-    return false;
-  const bool is_last_resort = !lanes_waiting(state, Wait::Barrier);
-  for (u32 i = state.parked_count; i-- > 0;) {
-    const ParkedLanes& group = state.parked[i];
-    if (group.wait != Wait::Bsync) continue;
-    LaneMask awaited = 0;
-    for (const u32 lane : each_lane(is_last_resort ? 0 : state.live))
-      awaited |= convergence_barrier(warp, group)[lane] & group.lanes ? lane_bit(lane) : 0;
-    if (try_release(warp, group, awaited)) return run_latest_ready(warp);
-  }
-  return false;
 }
 
 }  // namespace
@@ -116,7 +112,7 @@ void park(Warp& warp, const ParkedLanes& group) {
   warp.active &= ~group.lanes;
   for (ParkedLanes& other : parked(state)) {
     if (other.next == group.next && other.wait == group.wait && other.peers == group.peers &&
-        group.wait != Wait::None) {
+        group.wait != Wait::None && (group.wait != Wait::Bsync || other.lanes & state.members[group.peers])) {
       other.lanes |= group.lanes;
       return;
     }
@@ -124,17 +120,57 @@ void park(Warp& warp, const ParkedLanes& group) {
   state.parked[state.parked_count++] = group;
 }
 
+void await_members(Warp& warp, LaneMask lanes, u32 barrier, Effects& effects) {
+  Convergence& state = warp.convergence;
+  if (!can_open(state, barrier, lanes)) {
+    park(warp, {.next = warp.next, .lanes = lanes, .peers = barrier, .wait = Wait::Bsync});
+    if (!warp.active) switch_lanes(warp, effects);
+    return;
+  }
+  // ptxas follows a loop that yields with a second barrier, which then waits for these.
+  for (ParkedLanes& group : parked(state)) {
+    if (group.wait == Wait::Yielded && group.lanes & state.members[barrier]) group.wait = Wait::None;
+  }
+  open(state, barrier);
+  run(warp, {.next = warp.next});
+}
+
+void yield_lanes(Warp& warp, LaneMask lanes, Wait wait) {
+  // Groups that keep readying each other must not keep out the rest, and a sleep must end.
+  constexpr u8 kFairTurn = 64;
+  Convergence& state = warp.convergence;
+  const ParkedLanes own{.next = warp.next, .lanes = lanes, .wait = wait};
+  if (lanes != warp.active) return park(warp, own);
+  const bool is_fair = ++state.yields % kFairTurn == 0, may_wake = is_fair || wait == Wait::Sleeping;
+  const auto can_run = [&](const ParkedLanes& group) {
+    return group.wait <= Wait::Yielded && (may_wake || group.wait != Wait::Sleeping);
+  };
+  const ParkedLanes* chosen = is_fair ? nullptr : latest(state, is_ready);
+  if (!chosen) chosen = oldest(state, [&](const ParkedLanes& group) { return can_pass(state, group, lanes); });
+  if (!chosen) chosen = oldest(state, can_run);
+  if (!chosen) return;
+  const ParkedLanes other = *chosen;
+  park(warp, own);
+  other.wait == Wait::Bsync ? run_past_barrier(warp, other) : run(warp, other);
+}
+
 void release_waiting(Warp& warp) {
-  for (u32 i = warp.convergence.parked_count; i-- > 0;) {
-    const ParkedLanes& group = warp.convergence.parked[i];
-    if (group.wait > Wait::Yielded && group.wait != Wait::Barrier) try_release(warp, group, kAllLanes);
+  Convergence& state = warp.convergence;
+  for (u32 i = state.parked_count; i-- > 0;) {
+    const ParkedLanes& group = state.parked[i];
+    if (group.wait > Wait::Yielded && group.wait != Wait::Barrier) release_if_met(state, group);
   }
 }
 
 void switch_lanes(Warp& warp, Effects& effects) {
-  if (run_latest_ready(warp) || run_around_yielded(warp) || run_left_behind(warp)) return;
   Convergence& state = warp.convergence;
-  if (lanes_waiting(state, Wait::Barrier)) {
+  if (const ParkedLanes* ready = latest(state, is_ready)) return run(warp, *ready);
+  if (const ParkedLanes* yielded = oldest(state, has_yielded)) return run(warp, *yielded);
+  const ParkedLanes* waiter = latest(state, [&](const ParkedLanes& group) { return can_pass(state, group, 0); });
+  if (!waiter && state.has_restored)
+    waiter = latest(state, [](const auto& group) { return group.wait == Wait::Bsync; });
+  if (waiter) return run_past_barrier(warp, *waiter);
+  if (latest(state, [](const ParkedLanes& group) { return group.wait == Wait::Barrier; })) {
     warp.status = WarpStatus::AtBarrier;
     effects.released_warps = warp.block->barriers.arrive(warp, state.barrier, true);
   } else {
@@ -148,7 +184,7 @@ void leave_barrier(Warp& warp) {
   for (ParkedLanes& group : parked(warp.convergence)) {
     if (group.wait == Wait::Barrier) group.wait = Wait::None;
   }
-  run_latest_ready(warp);
+  run(warp, *latest(warp.convergence, is_ready));
 }
 
 const Instruction* resumption(const Warp& warp) {

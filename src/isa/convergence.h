@@ -1,6 +1,6 @@
 // Divergence within a warp. One group of lanes runs; the others are parked, ready or waiting for their peers.
 // The running group keeps the warp until it waits, yields or exits: ptxas relies on that when it uses uniform registers
-// on both sides of a branch.
+// on both sides of a branch. The rules are those that an H100 shows with bench/probes.
 #pragma once
 
 #include <array>
@@ -12,7 +12,8 @@ namespace warpgrind::isa {
 
 enum class Wait : u8 {
   None,
-  Yielded,     // ready, but behind all others, and no BSYNC waits for it
+  Sleeping,    // as Yielded, until it runs again
+  Yielded,     // ready, but behind all others. No BSYNC waits for it, and one that goes on without it ends this.
   Bsync,       // for the lanes in a convergence barrier
   WarpSync,    // for the lanes in a mask
   Exclusive,   // the same, to go on without any others
@@ -23,22 +24,42 @@ enum class Wait : u8 {
 struct ParkedLanes {
   const Instruction* next = nullptr;  // they wait in the instruction before
   LaneMask lanes = 0;
-  LaneMask peers = 0;  // the mask that they wait for; ready lanes with different ones do not run together
+  // The mask that they wait for, or the number of the convergence barrier. Ready lanes with different masks do not run
+  // together.
+  LaneMask peers = 0;
   Wait wait = Wait::None;
+  bool just_branched = false;  // two such groups do not run together either
 };
 
 struct Convergence {
+  static constexpr u32 kBarriers = 16;
+
   LaneMask live = 0;       // the lanes that have not exited
   LaneMask repeating = 0;  // those that are to execute an indirect jump again
   u32 parked_count = 0;
+  u8 yields = 0;
+  bool has_restored = false;  // a convergence barrier, which may then name lanes that have left it
+  // The lanes that each convergence barrier waits for. All groups share these, even on different paths.
+  std::array<LaneMask, kBarriers> members{};
   BarrierRequest barrier;                        // of the last BAR
   u32 barrier_reduction = 0;                     // which of POPC, AND and OR the last BAR.RED asked for
   std::array<ParkedLanes, kWarpSize> parked{};   // the last ready one runs next
   std::array<u32, kWarpSize> collective_exit{};  // where each lane goes at ENDCOLLECTIVE, by Instruction::index
+
+  void reset(LaneMask lanes) {
+    live = lanes;
+    parked_count = yields = 0;
+    has_restored = false;
+    members = {};
+  }
 };
 
 // Takes `group.lanes` out of the running group. If that leaves none, call `switch_lanes`.
 void park(Warp& warp, const ParkedLanes& group);
+// For running lanes that are among the members of that convergence barrier, while others are not here.
+void await_members(Warp& warp, LaneMask lanes, u32 barrier, Effects& effects);
+// Lets another group run, if there is one. `wait` is Yielded or Sleeping.
+void yield_lanes(Warp& warp, LaneMask lanes, Wait wait);
 // Readies the groups whose peers have all arrived or exited.
 void release_waiting(Warp& warp);
 // For a warp with no running group: runs another, or sets the status that says why none can run.

@@ -11,7 +11,7 @@
 namespace warpgrind::isa {
 namespace {
 
-constexpr u32 kRegisterLimit = 255, kConvergenceBarriers = 16;
+constexpr u32 kRegisterLimit = 255;
 
 std::optional<Predicate> parse_predicate(std::string_view text) {
   Predicate predicate{.index = 0};
@@ -119,7 +119,8 @@ std::optional<u64> Decoder::evaluate(std::string_view text) const {
 }
 
 u32 Decoder::constant_bank(std::string_view operand) const {
-  const std::optional<u64> bank = operand.starts_with("c[") ? evaluate(operand.substr(2, operand.find(']') - 2)) : std::nullopt;
+  const std::optional<u64> bank =
+      operand.starts_with("c[") ? evaluate(operand.substr(2, operand.find(']') - 2)) : std::nullopt;
   if (!bank || *bank >= kConstantBankCount) refuse_operand(operand);
   return *bank;
 }
@@ -134,9 +135,6 @@ std::optional<Operand> Decoder::register_operand(std::string_view name, u32 word
   }
   if (const auto number = numbered(name, "UR"); number && *number < kRegisterLimit) {
     return context_.rows.in_warp(Part::Uniform, *number, words);
-  }
-  if (const auto number = numbered(name, "B"); number && *number < kConvergenceBarriers) {
-    return context_.rows.in_warp(Part::Convergence, *number, words);
   }
   return std::nullopt;
 }

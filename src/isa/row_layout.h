@@ -13,7 +13,7 @@ namespace warpgrind::isa {
 class RowLayout {
  public:
   // The parts of a warp's file, in order. Each is as long as the program needs.
-  enum class Part : u8 { General, Discard, Uniform, Convergence };
+  enum class Part : u8 { General, Discard, Uniform, ReturnAddress };
   static constexpr u32 kWidestOperand = 16;
 
   RowLayout();

@@ -30,7 +30,9 @@ def test_every_case_has_a_mark():
 
 def test_every_documented_kind_has_a_case():
     table = (Path(__file__).parents[2] / "docs/check.md").read_text().split("## Kinds of finding")[1].split("##")[0]
-    kinds = {kind for cell in re.findall(r"^\| (`.*?`) \|", table, re.MULTILINE) for kind in re.findall("[a-z-]+", cell)}
+    kinds = {
+        kind for cell in re.findall(r"^\| (`.*?`) \|", table, re.MULTILINE) for kind in re.findall("[a-z-]+", cell)
+    }
     assert kinds == {kind for _, kind, _ in CASES}
 
 

@@ -1,6 +1,8 @@
 """The programs in bench/probes, against what an H100 did with them."""
 
 import csv
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,8 +11,9 @@ import corpus
 
 PROBES = Path(__file__).resolve().parents[2] / "bench/probes"
 
-# The order in which lanes run after a YIELD or a sleep is not the card's, so these cases only have to finish.
-YIELDING = ("indirect_call", "spin_lock", "sleeper")
+# With three or more groups of lanes, or one that sleeps, the card may choose another after a YIELD. These only finish.
+OTHER_ORDER = ("indirect_call", "spin_lock 000000ff", "spin_lock ffffff00")
+OTHER_ORDER += ("yields_1 4", "yields_1 8", "yields_14 ", "yields_17 8", "yields_20 3")
 
 # (program, launch, metric): how far off the rule is known to be, as a share of the card's value.
 INEXACT = {
@@ -23,14 +26,22 @@ INEXACT = {
 }
 
 
+def expect_the_cards_order(warpgrind, source, recording):
+    ours = warpgrind("--log-file", "log", "-k", "none", corpus.build(source, 90)).stdout.splitlines()
+    cards = (PROBES / "h100" / recording).read_text().splitlines()
+    pairs = zip(ours, cards, strict=True)
+    assert [(line, card) for line, card in pairs if line != card and not card.startswith(OTHER_ORDER)] == []
+
+
 def test_lanes_diverge_and_reconverge_in_the_cards_order(warpgrind):
-    program = corpus.build(PROBES / "convergence.cu", 90)
-    ours = warpgrind("--log-file", "log", "--metrics", "smsp__inst_executed.sum", program).stdout.splitlines()
-    cards = (PROBES / "h100/convergence.txt").read_text().splitlines()
-    assert len(ours) == len(cards)
-    assert [line for line in ours if not line.startswith(YIELDING)] == [
-        line for line in cards if not line.startswith(YIELDING)
-    ]
+    expect_the_cards_order(warpgrind, PROBES / "convergence.cu", "convergence.txt")
+
+
+def test_random_control_flow_runs_in_the_cards_order(warpgrind):
+    source = corpus.CACHE / "random_flow.cu"
+    source.parent.mkdir(parents=True, exist_ok=True)
+    source.write_bytes(subprocess.check_output([sys.executable, PROBES / "random_flow.py"]))
+    expect_the_cards_order(warpgrind, source, "random_flow.txt")
 
 
 @pytest.mark.parametrize("name", ["access_patterns", "async_copy_patterns"])

@@ -84,6 +84,14 @@ TEST(RareOpcodes, HintsChangeNothing) {
   EXPECT_EQ(r6_after("UMOV UR4, 0x5; CS2UR.32 UR4, SRZ; MOV R6, UR4"), all(0));
 }
 
+TEST(Convergence, ASleepingLaneWakesWhileTheOthersSpinOnIt) {
+  EXPECT_EQ(r6_after("STS [RZ+0x400], RZ; MOV R7, RZ; ISETP.NE.AND P0, PT, R0, RZ, PT; @P0 BRA `(.L_spin);"
+                     "NANOSLEEP 0x100; MOV R6, 0x9; STS [RZ+0x400], R6;"
+                     ".L_spin: YIELD; LDS R6, [RZ+0x400]; IADD3 R7, R7, 0x1, RZ; ISETP.LT.AND P1, PT, R7, 0x400, PT;"
+                     "ISETP.EQ.AND P1, PT, R6, RZ, P1; @P1 BRA `(.L_spin)"),
+            all(9));
+}
+
 TEST(Convergence, ALaneThatYieldedWithItsBarrierSavedStillMeetsTheOthers) {
   for (const std::string meeting : {"WARPSYNC.ALL", "BAR.SYNC 0x0"}) {
     EXPECT_EQ(r6_after("ISETP.NE.AND P0, PT, R0, RZ, PT; BSSY B6, `(.L_join); @P0 BRA `(.L_join);"

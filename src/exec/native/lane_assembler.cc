@@ -344,11 +344,11 @@ Value LaneAssembler::block_index(int axis) {
   return index;
 }
 
-Value LaneAssembler::active_lanes() {
-  if (!partial_) return isa::kAllLanes;
-  Value lanes = fresh();
-  code_.vpbroadcastd(*lanes.host, ptr[kWarp + offsetof(isa::Warp, active)]);
-  return lanes;
+void LaneAssembler::join_convergence(u32 barrier) {
+  if (vector_ > 0) return;
+  constexpr std::size_t kMembers = offsetof(isa::Warp, convergence) + offsetof(isa::Convergence, members);
+  code_.mov(eax, ptr[kWarp + offsetof(isa::Warp, active)]);
+  code_.or_(ptr[kWarp + (kMembers + barrier * sizeof(isa::LaneMask))], eax);
 }
 
 Value LaneAssembler::apply(LaneOp op, const Value& a, const Value& b) {

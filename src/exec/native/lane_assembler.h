@@ -75,7 +75,7 @@ class LaneAssembler {
 
   Value thread_index(int axis);
   Value block_index(int axis);
-  Value active_lanes();
+  void join_convergence(isa::u32 barrier);
 
   Value apply(LaneOp op, const Value& a, const Value& b);
   Value select(const Value& condition, const Value& if_true, const Value& if_false);

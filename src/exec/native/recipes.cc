@@ -258,7 +258,7 @@ constexpr RecipeRow kRecipes[] = {
     {"FCHK ", "", check_division},
     {"FSETP ", ".EQ .LT .LE .NAN .NEU .GEU .GTU .NUM .EQU .LTU .LEU .NE .GE .GT .AND .OR .XOR ", compare_floats},
     {"S2R S2UR ", "", read_index, is_index},
-    {"BSSY ", ".RECONVERGENT .RELIABLE ", [](const Form& f) { f.result(f.a.active_lanes()); },
+    {"BSSY ", ".RECONVERGENT .RELIABLE ", [](const Form& f) { f.a.join_convergence(f.in.mode); },
      [](const Facts& f) { return f.in.uneventful && f.statement.operands.size() == 2; }},
     {"NOP ", "", [](const Form&) {}},
 };

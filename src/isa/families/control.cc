@@ -29,9 +29,9 @@ void jump(Warp& warp, const Instruction* target, LaneMask lanes, Effects& effect
   if (!effects.diverged) {
     if (lanes) warp.next = target;
   } else if (std::popcount(lanes) < std::popcount(rest)) {
-    park(warp, {.next = std::exchange(warp.next, target), .lanes = rest});
+    park(warp, {.next = std::exchange(warp.next, target), .lanes = rest, .just_branched = true});
   } else {
-    park(warp, {.next = target, .lanes = lanes});
+    park(warp, {.next = target, .lanes = lanes, .just_branched = true});
   }
 }
 
@@ -191,67 +191,66 @@ void wait_for_peers(Warp& warp, LaneMask lanes, LaneMask peers, Wait wait, Effec
   if (!warp.active) switch_lanes(warp, effects);
 }
 
-// A convergence barrier is a row that holds, for each lane, the lanes that it will wait for.
-struct OpenConvergence {
-  template <class Simd>
-  static void run(Warp& warp, const Instruction& in, LaneMask lanes, Effects&) {
-    lanes = chosen(warp, in, lanes);
-    Simd::fill(*warp.rows(in.dst[0]), lanes, lanes);
-  }
-};
+// These have the number of their convergence barrier in `mode`.
+void join_convergence(Warp& warp, const Instruction& in, LaneMask lanes, Effects&) {
+  warp.convergence.members[in.mode] |= chosen(warp, in, lanes);
+}
 
-struct Converge {
-  template <class Simd>
-  static void run(Warp& warp, const Instruction& in, LaneMask lanes, Effects& effects) {
-    effects.released_warps = 0;
-    if ((lanes = chosen(warp, in, lanes)) == 0) return;
-    const Row& barrier = *warp.rows(in.src[0]);
-    const LaneMask peers = barrier[first_lane(lanes)];
-    // In recursive code, lanes from different depths can come together. Those of other depths execute it again.
-    const LaneMask others = lanes & lanes_where<Simd>([&](u32 lane) { return barrier[lane] != peers; });
-    if (others) park(warp, {.next = &in, .lanes = others});
-    lanes &= ~others;
-    if (peers & warp.convergence.live & ~lanes) wait_for_peers(warp, lanes, peers, Wait::Bsync, effects);
-  }
-};
+void converge(Warp& warp, const Instruction& in, LaneMask lanes, Effects& effects) {
+  LaneMask& members = warp.convergence.members[in.mode];
+  effects.released_warps = 0;
+  lanes = chosen(warp, in, lanes);
+  if (!(lanes & members)) return;
+  if (members & warp.convergence.live & ~lanes) return await_members(warp, lanes, in.mode, effects);
+  members = 0;
+}
 
 void leave_convergence(Warp& warp, const Instruction& in, LaneMask lanes, Effects& effects) {
   effects.released_warps = 0;
-  lanes = chosen(warp, in, lanes);
-  for (u32& peers : warp.rows(in.src[0])->lane) peers &= ~lanes;
+  warp.convergence.members[in.mode] &= ~chosen(warp, in, lanes);
   release_waiting(warp);
 }
 
-void take_convergence_hints(Decoder& d) {
+template <bool kClears>
+void save_convergence(Warp& warp, const Instruction& in, LaneMask lanes, Effects&) {
+  Portable::fill(*warp.rows(in.dst[0]), warp.convergence.members[in.mode], lanes);
+  if (kClears) warp.convergence.members[in.mode] = 0;
+}
+
+void restore_convergence(Warp& warp, const Instruction& in, LaneMask lanes, Effects&) {
+  warp.convergence.members[in.mode] = (*warp.rows(in.src[0]))[first_lane(lanes)];
+  warp.convergence.has_restored = true;
+}
+
+void take_convergence_barrier(Decoder& d) {
+  const std::string_view name = d.next_text();
+  const std::optional<u32> number = numbered(name, "B");
+  if (!number || *number >= Convergence::kBarriers) d.refuse("unknown operand " + std::string(name));
+  d.instruction().mode = *number;
+}
+
+Handler decode_convergence(Decoder& d) {
   d.take_any({".RECONVERGENT", ".RELIABLE"});
   d.optional_src_predicate();
-}
-
-Handler decode_bssy(Decoder& d) {
-  take_convergence_hints(d);
-  d.dst();
-  d.immediate();  // where the lanes will meet, which the BSYNC there says too
-  return compiled<OpenConvergence>(d);
-}
-
-Handler decode_bsync_or_break(Decoder& d) {
+  take_convergence_barrier(d);
+  if (d.opcode() == "BSSY") {
+    d.immediate();  // where the lanes will meet, which the BSYNC there says too
+    return join_convergence;
+  }
   d.instruction().flow = Flow::Converge;
-  take_convergence_hints(d);
-  d.src();
-  return d.opcode() == "BSYNC" ? compiled<Converge>(d) : leave_convergence;
-}
-
-void move_and_clear(Warp& warp, const Instruction& in, LaneMask lanes, Effects&) {
-  Portable::store(*warp.rows(in.dst[0]), *warp.rows(in.src[0]), lanes);
-  Portable::fill(*warp.rows(in.src[0]), 0, lanes);
+  return d.opcode() == "BSYNC" ? converge : leave_convergence;
 }
 
 Handler decode_bmov(Decoder& d) {
   d.require_any({".32"});
-  const bool clears = d.take(".CLEAR");
+  if (d.peek().starts_with('B')) {
+    take_convergence_barrier(d);
+    d.src();
+    return restore_convergence;
+  }
   d.dst();
-  if (d.src().file != File::Warp && clears) d.refuse("only a barrier can be cleared");
-  return clears ? move_and_clear : move_handler(d, 1);
+  take_convergence_barrier(d);
+  return d.take(".CLEAR") ? save_convergence<true> : save_convergence<false>;
 }
 
 // The lanes that name the lowest one's mask wait for it, and the others execute the instruction again.
@@ -304,24 +303,24 @@ Handler decode_endcollective(Decoder& d) {
   return end_collective;
 }
 
+template <Wait kWait>
 void yield(Warp& warp, const Instruction& in, LaneMask lanes, Effects& effects) {
   effects.released_warps = 0;
-  if (warp.convergence.parked_count == 0 || (lanes = chosen(warp, in, lanes)) == 0) return;
-  park(warp, {.next = warp.next, .lanes = lanes, .wait = Wait::Yielded});
-  if (!warp.active) switch_lanes(warp, effects);
+  lanes = chosen(warp, in, lanes);
+  if (lanes && warp.convergence.parked_count) yield_lanes(warp, lanes, kWait);
 }
 
 Handler decode_yield(Decoder& d) {
   d.instruction().flow = Flow::Converge;
   d.instruction().polls = true;
   d.optional_src_predicate();
-  return yield;
+  return yield<Wait::Yielded>;
 }
 
 void sleep(Warp& warp, const Instruction& in, LaneMask lanes, Effects& effects) {
   effects.sleep_nanoseconds = (*warp.rows(in.src[0]))[first_lane(lanes)];
   effects.released_warps = 0;
-  if (!in.mode) yield(warp, in, lanes, effects);
+  if (!in.mode) yield<Wait::Sleeping>(warp, in, lanes, effects);
 }
 
 Handler decode_nanosleep(Decoder& d) {
@@ -353,9 +352,9 @@ constexpr OpDef kOps[] = {
     {.name = "RET", .pipe = Pipe::Cbu, .decode = decode_call_or_return},
     {.name = "LEPC", .pipe = Pipe::Alu, .decode = decode_lepc},
     {.name = "EXIT", .pipe = Pipe::Cbu, .decode = decode_exit},
-    {.name = "BSSY", .pipe = Pipe::Cbu, .decode = decode_bssy},
-    {.name = "BSYNC", .pipe = Pipe::Cbu, .decode = decode_bsync_or_break},
-    {.name = "BREAK", .pipe = Pipe::Cbu, .decode = decode_bsync_or_break},
+    {.name = "BSSY", .pipe = Pipe::Cbu, .decode = decode_convergence},
+    {.name = "BSYNC", .pipe = Pipe::Cbu, .decode = decode_convergence},
+    {.name = "BREAK", .pipe = Pipe::Cbu, .decode = decode_convergence},
     {.name = "BMOV", .pipe = Pipe::Cbu, .decode = decode_bmov},
     {.name = "WARPSYNC", .pipe = Pipe::Cbu, .decode = decode_warpsync},
     {.name = "ENDCOLLECTIVE", .pipe = Pipe::Cbu, .decode = decode_endcollective},

@@ -126,11 +126,9 @@ Handler decode_arrives(Decoder& d) {
 
 // ptxas borrows the return-address register as scratch space around a barrier's state.
 Handler decode_rpcmov(Decoder& d) {
-  constexpr u32 kAfterConvergenceBarriers = 16;
   const auto take_half = [&](Operand& operand) {
     const bool low = d.take_operand("Rpc.LO"), high = !low && d.take_operand("Rpc.HI");
-    if (low || high)
-      operand = d.context().rows.in_warp(RowLayout::Part::Convergence, kAfterConvergenceBarriers + high, 1);
+    if (low || high) operand = d.context().rows.in_warp(RowLayout::Part::ReturnAddress, high, 1);
     return low || high;
   };
   d.require_any({".32"});
