@@ -58,7 +58,9 @@ HostCall HostCall::current() {
   static const link_map* const own = object_at(reinterpret_cast<const void*>(&look_up));
   std::array<void*, 32> frames{};
   auto* const end = frames.begin() + backtrace(frames.data(), frames.size());
-  auto* const users = std::find_if(frames.begin(), end, [](void* frame) { return object_at(frame) != own; });
+  const auto is_own = [](void* frame) { return object_at(frame) == own; };
+  // A sanitizer wraps backtrace, and its frame comes first.
+  auto* const users = std::find_if_not(std::find_if(frames.begin(), end, is_own), end, is_own);
   HostCall call;
   std::copy_n(users, std::min<std::size_t>(end - users, call.return_addresses_.size()), call.return_addresses_.begin());
   return call;
