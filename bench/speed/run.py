@@ -19,20 +19,34 @@ def command(tool: Path, metrics: list[str], jobs: int, program: Path, *arguments
     return [str(tool), *options, str(program), *arguments]
 
 
-def speed(words: list[str], repeats: int, simd: str = "") -> str:
-    """Each kernel's best CPU time over that of plain C++, their geometric mean, and that of the wall times."""
-    rows: dict[str, list[tuple[float, float, float]]] = {}
-    for _ in range(repeats):
-        done = subprocess.run(words, capture_output=True, text=True, env=os.environ | {"WARPGRIND_SIMD": simd})
-        if done.returncode:
-            return done.stderr.strip()
-        for name, cpu, wall, plain in (line.split() for line in done.stdout.splitlines()[:-1]):
-            rows.setdefault(name, []).append((float(cpu), float(wall), float(plain)))
-    best = {name: [min(column) for column in zip(*runs, strict=True)] for name, runs in rows.items()}
-    slowdowns = {name: cpu / plain for name, (cpu, _, plain) in best.items()}
-    wall_ms = 1000 * statistics.geometric_mean(wall for _, wall, _ in best.values())
+Times = tuple[float, float, float]  # a kernel's CPU and wall seconds, and the plain version's CPU seconds
+
+
+def run_once(words: list[str], simd: str) -> dict[str, Times] | str:
+    """Each kernel's times, or why the host cannot run that target."""
+    done = subprocess.run(words, capture_output=True, text=True, env=os.environ | {"WARPGRIND_SIMD": simd})
+    if done.returncode:
+        return done.stderr.strip()
+    rows = (line.split() for line in done.stdout.splitlines()[:-1])
+    return {name: (float(cpu), float(wall), float(plain)) for name, cpu, wall, plain in rows}
+
+
+def summarise(runs: list[dict[str, Times]]) -> str:
+    """Each kernel's median slowdown, their geometric mean, its range over the runs, and the mean wall time."""
+    slowdowns = {name: statistics.median(run[name][0] / run[name][2] for run in runs) for name in runs[0]}
+    means = [statistics.geometric_mean(cpu / plain for cpu, _, plain in run.values()) for run in runs]
+    wall = statistics.median(statistics.geometric_mean(wall for _, wall, _ in run.values()) for run in runs)
     each = ", ".join(f"{name} {slowdown:.1f}" for name, slowdown in slowdowns.items())
-    return f"{statistics.geometric_mean(slowdowns.values()):.1f}x plain C++ ({each}), {wall_ms:.1f} ms wall"
+    mean = statistics.geometric_mean(slowdowns.values())
+    return f"{mean:.1f}x plain C++, from {min(means):.1f} to {max(means):.1f} ({each}), {1000 * wall:.1f} ms wall"
+
+
+def compare(settings: dict[str, tuple[list[str], str]], repeats: int) -> None:
+    """They take turns, so that a machine whose speed drifts treats them alike."""
+    rounds = [{label: run_once(*setting) for label, setting in settings.items()} for _ in range(repeats)]
+    for label, first in rounds[0].items():
+        runs = [run for each in rounds if not isinstance(run := each[label], str)]
+        print(f"{label}: {summarise(runs) if runs else first}", flush=True)
 
 
 def seconds_and_megabytes(words: list[str]) -> tuple[float, float]:
@@ -48,16 +62,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tool", type=Path, default=corpus.ROOT / "build/bin/warpgrind")
     parser.add_argument("--jobs", type=int, nargs="+", default=sorted({1, 2, len(os.sched_getaffinity(0))}))
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=7)
     options = parser.parse_args()
     drivers = {"counting": COUNTED, "timed": COUNTED + corpus.TIMED}
     program = corpus.build(SPEED, 90)
 
     for driver, metrics in drivers.items():
-        for jobs in options.jobs:
-            print(f"{driver}, {jobs} jobs: {speed(command(options.tool, metrics, jobs, program), options.repeats)}")
-    for simd in ("avx512", "avx2", "portable"):
-        print(f"counting, 2 jobs, {simd}: {speed(command(options.tool, COUNTED, 2, program), options.repeats, simd)}")
+        words = {jobs: command(options.tool, metrics, jobs, program) for jobs in {*options.jobs, 2}}
+        settings = {f"{driver}, {jobs} jobs": (words[jobs], "") for jobs in options.jobs}
+        settings |= {f"{driver}, 2 jobs, {simd}": (words[2], simd) for simd in ("avx512", "avx2", "portable")}
+        compare(settings, options.repeats)
 
     tiny = command(options.tool, drivers["timed"], 2, corpus.build(corpus.PROGRAMS / "tiny_matmul.cu", 90))
     print(f"start-up: {min(seconds_and_megabytes(tiny)[0] for _ in range(5)):.3f} s")

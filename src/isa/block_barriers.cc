@@ -34,16 +34,18 @@ void BlockBarriers::vote(u32 id, LaneMask lanes, LaneMask agreeing) {
 }
 
 u32 BlockBarriers::open_if_full(u32 id, std::span<Warp> warps) {
-  const Barrier barrier = barriers_[id];
+  Barrier& barrier = barriers_[id];
   const bool whole_block = barrier.expected == 0 || barrier.expected == warps.size();
   if (barrier.arrived < (whole_block ? live_warps_ : barrier.expected)) return 0;
-  barriers_[id] = {};
+  const u32 waiting = barrier.waiting;
+  const BarrierVote vote = barrier.vote;
+  barrier = {};
   in_use_ &= ~(1U << id);
-  for (const u32 index : each_lane(barrier.waiting)) {
-    warps[index].barrier_vote = barrier.vote;
+  for (const u32 index : each_lane(waiting)) {
+    warps[index].barrier_vote = vote;
     leave_barrier(warps[index]);
   }
-  return barrier.waiting;
+  return waiting;
 }
 
 }  // namespace warpgrind::isa

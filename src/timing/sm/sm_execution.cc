@@ -18,7 +18,7 @@ void Sm::run_ahead(ResidentWarp& warp) {
 
 bool Sm::extend_log(ResidentWarp& warp) {
   isa::Warp& state = *warp.state;
-  if (faulted_ || state.status != isa::WarpStatus::Ready) return false;
+  if (faulted_ || warp.ahead >= WarpExecutor::kFarthest || state.status != isa::WarpStatus::Ready) return false;
   std::vector<std::byte>& storage = warp.log_storage;
   const std::size_t unread = warp.ahead ? storage.data() + storage.size() - warp.log.position() : 0;
   try {

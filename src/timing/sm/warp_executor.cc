@@ -24,7 +24,8 @@ struct WarpExecutor::RunAhead {
     if (!self.crosses_barriers_ && has_lanes_at_barrier(warp)) return 0;
     runner.observer.counter.on_warp(warp);
     static_assert(StepRecorder::kFullBytes / sizeof(BranchRecord) < exec::kRunsInATurn, "each run leaves a record");
-    while (runner.execute_run<Simd>(warp) && warp.status == isa::WarpStatus::Ready) continue;
+    while (runner.execute_run<Simd>(warp) && warp.status == isa::WarpStatus::Ready && runner.steps < kFarthest)
+      continue;
     return runner.steps;
   }
 };

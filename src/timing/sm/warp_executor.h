@@ -14,6 +14,9 @@ namespace warpgrind::timing {
 // Each call is for a Ready warp, may throw Fault, and replaces the log.
 class WarpExecutor {
  public:
+  // Once a warp is so far ahead it stops after its run, which keeps an epoch short enough to be interrupted.
+  static constexpr std::uint32_t kFarthest = 2048;
+
   WarpExecutor(const exec::Launch& launch, const ProgramTiming& program);
 
   // Returns the number of instructions, which may be 0. `unread` bytes of the warp's earlier log are left.
