@@ -142,11 +142,9 @@ ControlRecord Sm::dispatch_control(ResidentWarp& warp, const InstructionTiming& 
     const bool switched = moved && !timing.calls;
     part.convergence_free = begun + Cycles{spec_.interval.convergence} * (switched ? 2 : 1);
   } else if (timing.route == Route::IndirectBranch || timing.route == Route::Sleep) {
-    // Each target takes two passes, and is resolved after the one before.
-    const u32 targets = control.targets;
-    for (u32 pass = 1; pass < 2 * targets; ++pass) begun = enter_address_unit(warp, 1);
+    // It takes two passes. A jump to several places executes again for each.
+    begun = enter_address_unit(warp, 1);
     enter_address_unit(warp, 1);
-    begun = std::max(begun, now_ + Cycles{targets - 1} * (timing.latency + spec_.latency.convergence));
   } else {
     begun = enter_address_unit(warp, 1);
   }

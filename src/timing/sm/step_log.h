@@ -37,7 +37,6 @@ struct ControlRecord {
   std::uint32_t released_warps = 0, sleep_nanoseconds = 0;
   isa::WarpStatus status = isa::WarpStatus::Ready;  // AtBarrier also if its own arrival released it
   bool executed = true, moved = false;
-  std::uint8_t targets = 1;  // of a jump through a register
 };
 
 inline constexpr std::size_t kRecordAlignment = 4;

@@ -20,12 +20,6 @@ u32 matched_groups(const isa::Warp& warp, const isa::Step& step) {
   return groups;
 }
 
-// The places to which a jump has just sent its lanes.
-u32 distinct_targets(const isa::Warp& warp, const isa::Step& step) {
-  const auto parked = std::span(warp.convergence.parked).first(warp.convergence.parked_count);
-  return 1 + std::count_if(parked.begin(), parked.end(), [&](const auto& group) { return group.lanes & step.active; });
-}
-
 }  // namespace
 
 StepRecorder::StepRecorder(const exec::Launch& launch, const ProgramTiming& program)
@@ -51,7 +45,6 @@ void StepRecorder::record_control(const isa::Step& step, const isa::Effects& eff
   if (record.released_warps >> warp.index & 1) record.status = isa::WarpStatus::AtBarrier;
   // This must not depend on whether the warp came last.
   if (record.status == isa::WarpStatus::AtBarrier) record.moved = step.active != warp.convergence.live;
-  if (timing_of(step.instruction).route == Route::IndirectBranch) record.targets = distinct_targets(warp, step);
   writer_.put(record);
 }
 
