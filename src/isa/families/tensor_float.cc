@@ -122,17 +122,20 @@ struct Block {
 };
 
 // The aligned sums of one column.
+template <class Simd>
 void sum_column(const Block& block, u32 depth, u32 column, i32 kept_bits, double* __restrict sums) {
   const u32 first = column * kMaxRows;
   alignas(32) i32 top[kMaxRows];
   alignas(32) float scale[kMaxRows];
   for (u32 row = 0; row < kMaxRows; ++row) top[row] = std::max(block.c.exponent[first + row], -kAccumulatorLimit);
-  for (u32 k = 0; k < depth; k += 4) {
-#pragma GCC unroll 1
-    for (u32 row = 0; row < kMaxRows; ++row) {
-      const auto exponent = [&](u32 i) { return block.a[k + i].exponent[row] + block.b[k + i].exponent[column]; };
-      top[row] = std::max(std::max(top[row], std::max(exponent(0), exponent(1))), std::max(exponent(2), exponent(3)));
+  // In vectors, since GCC leaves this loop scalar.
+  for (u32 part = 0; part < kMaxRows / Simd::kPartLanes; ++part) {
+    typename Simd::Ints largest = Simd::parts(top)[part];
+    for (u32 k = 0; k < depth; ++k) {
+      const typename Simd::Ints exponent = Simd::parts(block.a[k].exponent)[part] + block.b[k].exponent[column];
+      largest = exponent > largest ? exponent : largest;
     }
+    Simd::parts(top)[part] = largest;
   }
 #pragma GCC unroll 1
   for (u32 row = 0; row < kMaxRows; ++row) {
@@ -153,6 +156,7 @@ void sum_column(const Block& block, u32 depth, u32 column, i32 kept_bits, double
 }
 
 // False, with the tile unchanged, if some number is unfit.
+template <class Simd>
 bool multiply_quickly(const Instruction& in, const MmaFactors& factors, u32 first, u32 depth, MmaTile& tile) {
   const MmaShape shape = shape_of(in);
   const u32 bits = element_bits(shape.a_type), a_padding = padding(shape.a_type), b_padding = padding(shape.b_type);
@@ -167,7 +171,7 @@ bool multiply_quickly(const Instruction& in, const MmaFactors& factors, u32 firs
 
   alignas(64) double sums[kTileSize];
   for (u32 column = 0; column < kColumns; ++column)
-    sum_column(block, depth, column, in.offset, &sums[column * kMaxRows]);
+    sum_column<Simd>(block, depth, column, in.offset, &sums[column * kMaxRows]);
   const auto truncated = [&](u32 i) { return static_cast<float>(as_double(bits_of(sums[i]) >> 29 << 29)); };
   u32* const results = tile.elements;
   if (shape.flags & kHalfAccumulator) {
@@ -194,7 +198,7 @@ struct MultiplyAccumulate {
     gather_factors(warp, in, factors);
     gather_tile(warp.rows(in.src[2]), kMaxRows, bits, tile);
     for (u32 k = 0; k < depth; k += block) {
-      if (!multiply_quickly(in, factors, k, block, tile)) multiply_exactly(in, factors, k, block, tile);
+      if (!multiply_quickly<Simd>(in, factors, k, block, tile)) multiply_exactly(in, factors, k, block, tile);
     }
     scatter_tile(tile, kMaxRows, bits, warp.rows(in.dst[0]), lanes);
   }
