@@ -16,7 +16,8 @@ namespace warpgrind::cuda {
 
 class Device;
 
-// Held throughout every call that does not wait for the Backlog, so work runs in the order in which the program's threads ask for it.
+// Held throughout every call that does not wait for the Backlog, so work runs in the order in which the program's
+// threads ask for it.
 std::recursive_mutex& api_mutex();
 // This thread's.
 Status& last_error();
@@ -28,7 +29,8 @@ Status enter(Needs needs, void (*call)(const void* body, Device&), const void* b
 // kernel's fault has surfaced, a call that needs the context fails with that fault.
 template <class Body>
 Status guarded(const Body& body, Needs needs = Needs::Context) {
-  return enter(needs, [](const void* erased, Device& device) { (*static_cast<const Body*>(erased))(device); }, &body);
+  return enter(
+      needs, [](const void* erased, Device& device) { (*static_cast<const Body*>(erased))(device); }, &body);
 }
 
 // For calls that only describe the device.

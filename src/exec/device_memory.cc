@@ -32,7 +32,7 @@ DeviceAddr reserve(std::uint64_t bytes) {
 }
 
 std::uint64_t host_bytes() {
-  struct sysinfo host{};
+  struct sysinfo host {};
   sysinfo(&host);
   return (host.totalram + host.totalswap) * host.mem_unit;
 }
@@ -71,7 +71,8 @@ std::optional<DeviceAddr> DeviceMemory::allocate(std::uint64_t bytes, MemoryKind
   return add(std::move(allocation));
 }
 
-std::optional<DeviceAddr> DeviceMemory::reserve_addresses(std::uint64_t bytes, std::uint64_t alignment, std::string origin) {
+std::optional<DeviceAddr> DeviceMemory::reserve_addresses(std::uint64_t bytes, std::uint64_t alignment,
+                                                          std::string origin) {
   if (std::max(bytes, alignment) > bytes_) return std::nullopt;
   const std::optional<DeviceAddr> address = take(MemoryKind::Device, footprint(bytes), std::max(alignment, kPageBytes));
   if (!address) return std::nullopt;
@@ -184,7 +185,8 @@ void DeviceMemory::release(DeviceAddr first, std::uint64_t bytes, MemoryKind kin
   mmap(backing(first, kind), bytes, PROT_NONE, kLazyPrivate | MAP_FIXED, -1, 0);
   if (shared_pages_.empty()) return;
   shared_pages_.erase(shared_pages_.lower_bound(first), shared_pages_.lower_bound(first + bytes));
-  fallocate(shared_file_->number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(first - base_), static_cast<off_t>(bytes));
+  fallocate(shared_file_->number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(first - base_),
+            static_cast<off_t>(bytes));
 }
 
 void DeviceMemory::forget_oldest_free() {

@@ -30,8 +30,8 @@ struct Allocation {
   isa::DeviceAddr address = 0;
   std::uint64_t bytes = 0;  // as asked for
   MemoryKind kind = MemoryKind::Device;
-  std::string origin;        // "cudaMalloc"
-  std::uint64_t serial = 0;  // counts from 1
+  std::string origin;           // "cudaMalloc"
+  std::uint64_t serial = 0;     // counts from 1
   bool is_reservation = false;  // only addresses, at which files can be mapped
 
   bool holds(isa::DeviceAddr start, std::uint64_t count) const {

@@ -27,7 +27,8 @@ class Profiler {
   // Under `warpgrind check`, memory must be made for checking, and the runtime must then ask for the checker.
   bool checks() const;
   check::Checker& start_checker(exec::DeviceMemory& memory, const exec::SystemLibrary& system);
-  // Launches may overlap, unless they are checked. An Interrupted fault means that --timeout has expired, and the process should end.
+  // Launches may overlap, unless they are checked. An Interrupted fault means that --timeout has expired, and the
+  // process should end.
   LaunchOutcome run(exec::Launch& launch, std::uint64_t stream_id);
   // cudaProfilerStart and cudaProfilerStop.
   void set_started(bool started);

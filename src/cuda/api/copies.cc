@@ -217,6 +217,4 @@ WARPGRIND_API cudaMemset3DAsync(PitchedPointer pointer, int value, Extent extent
   return fill_3d({stream}, pointer, value, extent);
 }
 
-
-
 }  // namespace warpgrind::cuda

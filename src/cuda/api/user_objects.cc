@@ -43,7 +43,8 @@ WARPGRIND_API cudaUserObjectCreate(UserObject** handle, void* data, void (*destr
   return guarded([&](Device&) {
     require(handle && destructor && static_cast<int>(count) > 0 && flags == kNoDestructorSync);
     const std::shared_ptr<UserObject> object(new UserObject{{destructor, data}, count}, destroy);
-    live_objects()[ *handle = object.get()] = object->self = object;
+    *handle = object.get();
+    live_objects()[object.get()] = object->self = object;
   });
 }
 WARPGRIND_ALIAS(cuUserObjectCreate, cudaUserObjectCreate);
