@@ -9,7 +9,8 @@ mkdir "$reports"
 
 # Tests expect a status of 1 from warpgrind, and signals from their programs, which also leak.
 options="log_path='$reports/log':exitcode=99:handle_segv=0:handle_sigbus=0:allocator_may_return_null=1"
-export ASAN_OPTIONS=$options:detect_leaks=0 UBSAN_OPTIONS=$options:print_stacktrace=1 TSAN_OPTIONS=$options
+export ASAN_OPTIONS=$options:detect_leaks=0 UBSAN_OPTIONS=$options:print_stacktrace=1
+export TSAN_OPTIONS="$options:suppressions='$(realpath "$(dirname "$0")")/thread_sanitizer.supp'"
 export WARPGRIND=$build/bin/warpgrind
 
 # The sanitizers' fixed memory maps do not allow for as much address randomisation as new kernels have.
