@@ -44,7 +44,8 @@ std::string source_path(std::string_view name) {
 
 bool is_system_header(std::string_view path) {
   // nvcc reaches its own headers through its bin folder.
-  return path.find("/bin/../") != kNone || path.find("-linux/include/") != kNone || path.find("/include/cccl/") != kNone || path.starts_with("/usr/include/");
+  return path.find("/bin/../") != kNone || path.find("-linux/include/") != kNone ||
+         path.find("/include/cccl/") != kNone || path.starts_with("/usr/include/");
 }
 
 namespace {

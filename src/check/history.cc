@@ -209,7 +209,8 @@ LaneMask History::enter_plain_lanes(const Cells& cells, const Footprint& touched
   const Event& event = events_.back();
   if (!event.writes || !event.strong) return (event.writes ? write : read)(cells, touched, current_, past_);
   // Atomics among themselves, as in a histogram.
-  if (event.within_block || std::max(cells.latest_plain_write, cells.latest_read) >= past_.floor || touched.bytes >> cells.shift != 1) {
+  if (event.within_block || std::max(cells.latest_plain_write, cells.latest_read) >= past_.floor ||
+      touched.bytes >> cells.shift != 1) {
     return touched.lanes;
   }
   for (const u32 lane : isa::each_lane(touched.lanes))
