@@ -103,11 +103,6 @@ u32 first_function(const isa::Program& program) {
   return after_exit;
 }
 
-bool is_in_namespace(std::string_view signature, std::string_view name) {
-  if (signature.starts_with("void ")) signature.remove_prefix(signature.find(' ') + 1);
-  return signature.starts_with(name) && signature.substr(name.size()).starts_with("::");
-}
-
 void narrow(std::optional<u32>& shift, u32 bytes) { shift = std::min<u32>(shift.value_or(4), std::countr_zero(bytes)); }
 
 }  // namespace
@@ -115,7 +110,6 @@ void narrow(std::optional<u32>& shift, u32 bytes) { shift = std::min<u32>(shift.
 KernelRoles::KernelRoles(const exec::Kernel& kernel) : roles(kernel.program.instructions.size()) {
   const isa::Program& program = kernel.program;
   const std::span<const Instruction> code = program.instructions;
-  is_from_library = is_in_namespace(kernel.info.signature, "cub") || is_in_namespace(kernel.info.signature, "thrust");
   const std::string scratch = fmt::format("c[0x0][{:#x}]", exec::kAmpereScratchOffset);
   const u32 functions = first_function(program);
   for (const Instruction& in : code) {

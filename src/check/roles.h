@@ -52,8 +52,6 @@ struct KernelRoles {
 
   std::vector<Role> roles;     // by instruction
   bool names_scratch = false;  // on sm_8x: it asks where the driver's part of shared memory is
-  // CUB's and Thrust's kernels branch on what lies past a tile's end, and send unwanted items to one place.
-  bool is_from_library = false;
   // The log2 of the narrowest write; nothing if there is none.
   std::optional<isa::u32> global_cell_shift, shared_cell_shift;
 };

@@ -182,7 +182,7 @@ void SharedCheck::check_written(const WarpAccess& access, const Access& addresse
       const u32 address = addresses.address(lane) + word * sizeof(u32);
       if (is_defined(address, access.word_bytes())) continue;
       if (states_[address] == kUnwritten) {
-        if (!kernel_.is_from_library) unwritten.lanes |= lane_bit(lane);
+        unwritten.lanes |= lane_bit(lane);
       } else {
         copied = copied | Undefined{lane_bit(lane), origins_[address / sizeof(u32)]};
       }
@@ -214,12 +214,15 @@ void SharedCheck::mark_written(const WarpAccess& access, const Access& addresses
     const Undefined value =
         stores_registers ? access.undefined.stored(access.in, word) : Undefined{unwritten_source, access.in.index};
     for (const u32 lane : each_lane(value.lanes & lanes)) {
-      const u32 address = addresses.address(lane) + word * sizeof(u32);
-      std::memset(&states_[address], kUndefinedCopy, access.word_bytes());
-      origins_[address / sizeof(u32)] = value.origin;
-      defined_until_ = std::min(defined_until_, address);
+      mark_undefined(addresses.address(lane) + word * sizeof(u32), access.word_bytes(), value.origin);
     }
   }
+}
+
+void SharedCheck::mark_undefined(u32 address, u32 bytes, u32 origin) {
+  std::memset(&states_[address], kUndefinedCopy, bytes);
+  for (u32 at = address; at < address + bytes; at += sizeof(u32)) origins_[at / sizeof(u32)] = origin;
+  defined_until_ = std::min(defined_until_, address);
 }
 
 // SASS does not mark volatile accesses to shared memory, so a flag shows by how it is used. Returns whether the access
@@ -260,11 +263,15 @@ void SharedCheck::check_races(const WarpAccess& access, const Access& addresses,
   const auto race = [&](u32 lane, Stamp earlier, bool was_write) __attribute__((noinline)) {
     const u32 address = addresses.address(lane);
     const Event& event = history_.event_of(earlier);
-    if (kernel_.is_from_library && earlier >= history_.current(0)) return;
     const bool may_repeat = was_write && event.time != Event::kInFlight;
     if (may_repeat && access.repeats_write(lane, access.warp.block->shared + address, history_.current(lane), earlier))
       return;
-    Finding* finding = add_race(findings_, access, lane, "shared", address, event, History::thread_of(earlier));
+    // An exchange may send all its unwanted items to one place, which matters only if it is then read.
+    const bool overwrites_own_warp = may_repeat && access.in.memory.op == isa::MemoryOp::Store &&
+                                     History::thread_of(earlier) / isa::kWarpSize == access.warp.index;
+    if (overwrites_own_warp) mark_undefined(address, access.in.memory.bytes, access.in.index);
+    Finding* finding =
+        add_race(findings_, access, lane, "shared", address, event, History::thread_of(earlier), overwrites_own_warp);
     if (finding) finding->region = region_;
   };
   history_.enter(*cells_, touched, access.order, race);

@@ -51,6 +51,7 @@ class SharedCheck {
   void mark_written(const WarpAccess& access, const isa::Access& addresses, LaneMask lanes, LaneMask unwritten_source);
   bool synchronise(const WarpAccess& access, const isa::Access& addresses);
   void forget_accesses();
+  void mark_undefined(u32 address, u32 bytes, u32 origin);
   void add_event(const WarpAccess& access, bool writes);
   void check_races(const WarpAccess& access, const isa::Access& addresses, LaneMask lanes, bool writes);
 

@@ -85,18 +85,25 @@ void UndefinedValues::step(const isa::Warp& warp, const Instruction& in, const R
   const auto use = [&](Undefined value) {
     if (value.lanes) findings.confirm(value.origin);
   };
+  // Merges read past the end of a tile and steer by what they find, in threads whose results go nowhere.
+  const auto steer = [&](Undefined value) {
+    const Instruction& origin = warp.launch().program->instructions[value.origin];
+    const bool from_array =
+        origin.memory.space == isa::Space::Shared && origin.memory.op == isa::MemoryOp::Load && origin.reads[0].count;
+    if (!from_array || in.memory.space == isa::Space::Global) use(value);
+  };
   const LaneMask lanes = warp.active & warp.test(in.guard);
   const Undefined guard = of(in.guard) & warp.active;
   Undefined result;
   if (in.flow == isa::Flow::Branch || in.flow == isa::Flow::Exit || in.flow == isa::Flow::Call) {
-    use(guard | ((operands(in) | of(in.src_predicate[0])) & lanes));
+    steer(guard | ((operands(in) | of(in.src_predicate[0])) & lanes));
     if (lanes && warp.launch().program->kinds[in.kind].opcode == "CALL" && in.offset == 0) use(printed(warp, lanes));
   } else if (role.action == Action::Atomic || role.action == Action::AsyncCopy) {
     use(guard | (operands(in) & lanes));
   } else if (role.action == Action::Store) {
-    use((in.memory.space == isa::Space::Global ? guard : Undefined{}) | (of(in.reads[0]) & lanes));
+    steer((in.memory.space == isa::Space::Global ? guard : Undefined{}) | (of(in.reads[0]) & lanes));
   } else if (role.action == Action::Load) {
-    use(of(in.reads[0]) & lanes);
+    steer(of(in.reads[0]) & lanes);
   } else {
     result = result_of(warp, in, role.action, lanes);
   }

@@ -38,10 +38,11 @@ bool WarpAccess::repeats_write(u32 lane, const std::byte* memory, Stamp stamp, S
 }
 
 Finding* add_race(LaunchFindings& findings, const WarpAccess& access, u32 lane, const char* space, u64 address,
-                  const Event& earlier, u32 earlier_thread) {
+                  const Event& earlier, u32 earlier_thread, bool if_used) {
   const isa::LaunchState& launch = access.warp.launch();
   const isa::Instruction& other = launch.program->instructions[earlier.instruction];
-  Finding* finding = findings.add(Kind::Race, access.site(lane), 1, &other);
+  Finding* finding = if_used ? findings.suspect(Kind::Race, access.site(lane))
+                             : findings.add(Kind::Race, access.site(lane), 1, &other);
   if (!finding) return nullptr;
   finding->space = space;
   finding->address = address;

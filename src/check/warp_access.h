@@ -42,8 +42,9 @@ inline LaneMask distinct_readers(const isa::Access& access, LaneMask lanes) {
 // `lowest`.
 LaneMask lanes_within(const isa::Access& access, LaneMask lanes, u32 high, u32 lowest, u32 span);
 
-// Counts a race. The first time it returns the finding, which lacks only its region.
+// Counts a race. The first time it returns the finding, which lacks only its region. One that matters only
+// `if_used` must be confirmed.
 Finding* add_race(LaunchFindings& findings, const WarpAccess& access, u32 lane, const char* space, u64 address,
-                  const Event& earlier, u32 earlier_thread);
+                  const Event& earlier, u32 earlier_thread, bool if_used = false);
 
 }  // namespace warpgrind::check

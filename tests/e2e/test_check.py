@@ -72,6 +72,25 @@ def test_a_race_names_both_threads(warpgrind):
     assert (finding["other"]["action"], finding["other"]["thread"]) == ("4-byte write", [1, 0, 0])
 
 
+def test_stores_of_one_warp_race_if_the_winner_is_used_and_a_variable_may_not_steer(warpgrind, tmp_path):
+    source = tmp_path / "used.cu"
+    source.write_text(
+        """__global__ void winner(int* out) {
+          __shared__ int last;
+          last = threadIdx.x;
+          __syncthreads();
+          *out = last;
+        }
+        __global__ void steered(int* out) {
+          __shared__ volatile int done;
+          while (done == 12345) done = 0;
+        }
+        int main() { int* out; cudaMalloc(&out, 4); winner<<<1, 32>>>(out); steered<<<1, 1>>>(out); }"""
+    )
+    findings = check(warpgrind, source)["findings"]
+    assert [(each["kind"], each["line"]) for each in findings] == [("race", 3), ("uninitialised", 9)]
+
+
 def test_leaks_and_other_kernels_are_left_out_unless_asked_for(warpgrind):
     assert check(warpgrind, BUGS, "leak", status=0)["findings"] == []
     assert check(warpgrind, "-k", "insist", BUGS, "write_past_end", status=0)["launches"] == 0

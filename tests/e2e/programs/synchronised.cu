@@ -177,8 +177,7 @@ KERNEL(relaxed_flag_after_reads) {
   atomicAdd(sum, values[kThreads - 1 - threadIdx.x]);
 }
 
-// What that library's merges and exchanges do.
-namespace cub {
+// What CUB's merges and exchanges do.
 KERNEL(garbage_and_a_bin) {
   __shared__ volatile int values[kThreads + 1];
   if (threadIdx.x >= 32) return;
@@ -186,7 +185,6 @@ KERNEL(garbage_and_a_bin) {
   values[kThreads] = threadIdx.x;
   if (threadIdx.x == 0) atomicAdd(sum, kThreads);
 }
-}  // namespace cub
 
 // Lanes load what nothing wrote, and shuffle from lanes that have left, and use neither.
 KERNEL(idle_lanes) {
@@ -246,7 +244,7 @@ int main() {
   for (const auto kernel : {last_block_adds, global_lock, shared_lock, release_and_acquire, volatile_flag_in_shared,
                             grid_barrier, named_barriers, split_barrier_and_copy, two_stage_pipeline, tiles_of_a_warp,
                             idle_lanes, same_value_and_swap_loops, early_return, tiles_of_two_warps,
-                            relaxed_flag_after_reads, cub::garbage_and_a_bin, aligned_copies}) {
+                            relaxed_flag_after_reads, garbage_and_a_bin, aligned_copies}) {
     for (void* buffer : std::initializer_list<void*>{sum, scratch, flags}) cudaMemset(buffer, 0, sizeof ones);
     void* arguments[] = {&in, &sum, &scratch, &flags};
     cudaLaunchCooperativeKernel(kernel, kBlocks, kThreads, arguments);
