@@ -29,8 +29,7 @@ Status enter(Needs needs, void (*call)(const void* body, Device&), const void* b
 // kernel's fault has surfaced, a call that needs the context fails with that fault.
 template <class Body>
 Status guarded(const Body& body, Needs needs = Needs::Context) {
-  return enter(
-      needs, [](const void* erased, Device& device) { (*static_cast<const Body*>(erased))(device); }, &body);
+  return enter(needs, [](const void* erased, Device& device) { (*static_cast<const Body*>(erased))(device); }, &body);
 }
 
 // For calls that only describe the device.

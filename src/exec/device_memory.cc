@@ -32,7 +32,7 @@ DeviceAddr reserve(std::uint64_t bytes) {
 }
 
 std::uint64_t host_bytes() {
-  struct sysinfo host {};
+  struct sysinfo host{};
   sysinfo(&host);
   return (host.totalram + host.totalswap) * host.mem_unit;
 }

@@ -385,9 +385,8 @@ WARPGRIND_API cudaGraphAddMemAllocNode(Node** node, Graph* graph, Node* const* a
 WARPGRIND_ALIAS(cuGraphAddMemAllocNode, cudaGraphAddMemAllocNode);
 
 WARPGRIND_API cudaGraphMemAllocNodeGetParams(Node* node, AllocationParameters* output) {
-  return guarded([&](Device&) {
-    at(output) = {{}, work_of<GraphAllocation>(node).bytes, work_of<GraphAllocation>(node).start};
-  });
+  return guarded(
+      [&](Device&) { at(output) = {{}, work_of<GraphAllocation>(node).bytes, work_of<GraphAllocation>(node).start}; });
 }
 WARPGRIND_ALIAS(cuGraphMemAllocNodeGetParams, cudaGraphMemAllocNodeGetParams);
 
