@@ -101,8 +101,8 @@ class Scheduler {
       };
       const auto lower = [](Lanes& lanes, const Lanes& to) { lanes = lanes < to ? lanes : to; };
       Lanes before = of(able_at_) - start, overlap = dispatch_opens - of(ready_at_);
-      Lanes wait = ((of(port_) == static_cast<Word>(port)) & own_shut) |
-                   ((of(port_) == static_cast<Word>(Port::EitherFma)) & either_shut);
+      Lanes wait = (Lanes(of(port_) == static_cast<Word>(port)) & own_shut) |
+                   (Lanes(of(port_) == static_cast<Word>(Port::EitherFma)) & either_shut);
       raise(before, Lanes{});
       raise(wait, before);
       of(port_refused_) += wait - before;
@@ -110,7 +110,7 @@ class Scheduler {
       raise(overlap, Lanes{});
       lower(overlap, Lanes{} + dispatch_shut);
       of(dispatch_refused_) += overlap;
-      of(offered_rank_) |= of(offered_rank_) == issuer;
+      of(offered_rank_) |= Lanes(of(offered_rank_) == issuer);
       wait -= turn;
       raise(wait, Lanes{});
       lower(wait, Lanes{} + kLongestWait);
