@@ -44,10 +44,10 @@ void Allocations::note_free(u64 address) {
   if (memory_.freed().size() == exec::DeviceMemory::kRememberedFrees) calls_.erase(memory_.freed().front().serial);
 }
 
-void Allocations::start_launch() {
+u64 Allocations::start_launch() {
   if (history_.room() < History::kMaxEvents / 2) forget_accesses();
   history_.settle(history_.next());
-  ++launch_;
+  return ++launch_;
 }
 
 bool Allocations::is_input(Shadow& shadow) const {

@@ -35,7 +35,9 @@ class Allocations {
 
   // The accesses of the current launch.
   History& history() { return history_; }
-  void start_launch();
+  // Returns its number.
+  u64 start_launch();
+  u64 latest_launch() const { return launch_; }
   // Counts a warp's read. Returns whether this launch has read the allocation so often, and never written it, that
   // further reads are not worth recording.
   bool is_input(Shadow& shadow) const;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <thread>
 
 #include "check/checking_driver.h"
 #include "exec/system_library.h"
@@ -11,6 +12,9 @@ namespace warpgrind::check {
 namespace {
 
 using exec::MemoryKind;
+
+// Long enough for a thread that waits for the lock to wake.
+constexpr std::chrono::microseconds kPause{100};
 
 std::string size_text(Dim3 size) { return fmt::format("({}, {}, {})", size.x, size.y, size.z); }
 
@@ -21,8 +25,13 @@ bool is_programs(const exec::Allocation& allocation) {
 }  // namespace
 
 struct Checker::State final : exec::AllocationListener {
-  State(exec::DeviceMemory& memory, const exec::SystemLibrary& system, bool leaks, Report reporter)
-      : allocations(memory), heap(system.heap_blocks()), finds_leaks(leaks), report(std::move(reporter)) {
+  State(exec::DeviceMemory& memory, const exec::SystemLibrary& system, std::recursive_mutex& runtime_lock, bool leaks,
+        Report reporter)
+      : allocations(memory),
+        heap(system.heap_blocks()),
+        lock(runtime_lock),
+        finds_leaks(leaks),
+        report(std::move(reporter)) {
     memory.listener = this;
   }
 
@@ -31,27 +40,36 @@ struct Checker::State final : exec::AllocationListener {
 
   Allocations allocations;
   const HeapBlocks& heap;
+  std::recursive_mutex& lock;
   bool finds_leaks;
   Report report;
   std::map<u64, KernelRoles> roles;  // by the address of the kernel's code, which is never used again
   bool faulted = false;
 };
 
-Checker::Checker(exec::DeviceMemory& memory, const exec::SystemLibrary& system, bool finds_leaks, Report report)
-    : state_(std::make_unique<State>(memory, system, finds_leaks, std::move(report))) {}
+Checker::Checker(exec::DeviceMemory& memory, const exec::SystemLibrary& system, std::recursive_mutex& lock,
+                 bool finds_leaks, Report report)
+    : state_(std::make_unique<State>(memory, system, lock, finds_leaks, std::move(report))) {}
 
 Checker::~Checker() = default;
 
 std::optional<exec::KernelFault> Checker::run(exec::Launch& launch) {
+  std::unique_lock lock(state_->lock);
+  const auto let_others_run = [&] {
+    lock.unlock();
+    std::this_thread::sleep_for(kPause);
+    lock.lock();
+  };
   const KernelRoles& roles =
       state_->roles.try_emplace(launch.program().sections[0].address, launch.kernel()).first->second;
-  CheckedLaunch checked = run_checking(launch, roles, state_->allocations, state_->heap);
+  CheckedLaunch checked = run_checking(launch, roles, state_->allocations, state_->heap, let_others_run);
   for (const Finding& finding : checked.findings) state_->report(finding);
   state_->faulted = checked.fault.has_value();
   return std::move(checked.fault);
 }
 
 void Checker::assume_all_written() {
+  const std::lock_guard lock(state_->lock);
   for (const auto& [address, allocation] : state_->allocations.memory().live()) filled(address, allocation.bytes);
 }
 

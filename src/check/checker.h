@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -26,11 +27,13 @@ class Checker {
  public:
   using Report = std::function<void(const Finding&)>;
 
-  // `memory` was made for checking, and tells this object of its allocations from now on.
-  Checker(exec::DeviceMemory& memory, const exec::SystemLibrary& system, bool finds_leaks, Report report);
+  // `memory` was made for checking, and tells this object of its allocations from now on. `lock` is the runtime's,
+  // and guards both. `run` and `assume_all_written` take it, and the other functions' callers hold it.
+  Checker(exec::DeviceMemory& memory, const exec::SystemLibrary& system, std::recursive_mutex& lock, bool finds_leaks,
+          Report report);
   ~Checker();
 
-  // A fault that is the program's mistake has been reported.
+  // A fault that is the program's mistake has been reported. A long block lets go of the lock now and then.
   std::optional<exec::KernelFault> run(exec::Launch& launch);
   // After a launch that ran unchecked, and may have written anywhere.
   void assume_all_written();

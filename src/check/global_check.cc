@@ -34,8 +34,15 @@ std::string summary_of(const Finding& finding) {
 
 GlobalCheck::GlobalCheck(Allocations& allocations, const HeapBlocks& heap, const KernelRoles& kernel,
                          LaunchFindings& findings)
-    : allocations_(allocations), heap_(heap), kernel_(kernel), findings_(findings) {
-  allocations.start_launch();
+    : allocations_(allocations),
+      heap_(heap),
+      kernel_(kernel),
+      findings_(findings),
+      launch_(allocations.start_launch()) {}
+
+void GlobalCheck::resume() {
+  recent_ = {};
+  if (allocations_.latest_launch() != launch_) launch_ = allocations_.start_launch();
 }
 
 Shadow* GlobalCheck::shadow_at(u64 address) {

@@ -16,6 +16,8 @@ class GlobalCheck {
   GlobalCheck(Allocations& allocations, const HeapBlocks& heap, const KernelRoles& kernel, LaunchFindings& findings);
 
   void switch_block() { allocations_.history().start_own_stamps(); }
+  // After others had a turn. If one was a launch, the accesses so far count as ordered before those to come.
+  void resume();
   // Returns the lanes that read only bytes that nothing wrote.
   LaneMask check(const WarpAccess& access, const isa::Access& addresses);
   void report_bad_address(const Site& site, u64 address, u32 threads = 1);
@@ -40,6 +42,7 @@ class GlobalCheck {
   const HeapBlocks& heap_;
   const KernelRoles& kernel_;
   LaunchFindings& findings_;
+  u64 launch_;
   std::array<Shadow*, 4> recent_{};
   u32 next_recent_ = 0;
   HeapBlocks used_heap_blocks_;  // which tell a use after free from an overrun

@@ -69,7 +69,7 @@ Device::Device()
       system(memory.device()),
       default_pool(pools.add(Pool{})),
       current_pool(default_pool) {
-  if (profiler_.checks()) memory.checker = &profiler_.start_checker(memory.device(), system);
+  if (profiler_.checks()) memory.checker = &profiler_.start_checker(memory.device(), system, api_mutex());
 }
 
 const binary::Cubin& Device::cubin(Library& library) {
@@ -145,10 +145,9 @@ const exec::Kernel& Device::kernel(Function& function) {
   return decoded;
 }
 
-// The checker follows one thing at a time, so under it no kernel lets others run.
 bool Device::may_wait(Function& function) {
   if (!function.watches) function.watches = what_it_watches(kernel(function).program);
-  return function.watches != Watches::Nothing && !memory.checker;
+  return function.watches != Watches::Nothing;
 }
 
 bool Device::may_wait(const Work& work) {

@@ -127,11 +127,12 @@ const gpu::GpuSpec& Profiler::gpu() const { return state_->gpu; }
 
 bool Profiler::checks() const { return state_->settings.check; }
 
-check::Checker& Profiler::start_checker(exec::DeviceMemory& memory, const exec::SystemLibrary& system) {
+check::Checker& Profiler::start_checker(exec::DeviceMemory& memory, const exec::SystemLibrary& system,
+                                        std::recursive_mutex& runtime_lock) {
   const auto report = [this](const check::Finding& finding) {
     state_->journal->add_check_finding(check::to_json(finding));
   };
-  return state_->checker.emplace(memory, system, state_->settings.leak_check, report);
+  return state_->checker.emplace(memory, system, runtime_lock, state_->settings.leak_check, report);
 }
 
 LaunchOutcome Profiler::run(exec::Launch& launch, std::uint64_t stream_id) {
@@ -153,8 +154,8 @@ LaunchOutcome Profiler::run(exec::Launch& launch, std::uint64_t stream_id) {
       watchdog.emplace(launch, Clock::time_point(Clock::duration(ticks)));
     outcome.fault = checked ? state_->check(launch) : state_->drive(launch, basis, takes_timeline, counts, timing);
   }
-  lock.lock();
   if (state_->checker && !checked) state_->checker->assume_all_written();
+  lock.lock();
   if (outcome.fault && !(checked && check::is_finding(outcome.fault->fault.kind)))
     state_->tell_fault(*outcome.fault, launch);
   if (outcome.fault || checked) return outcome;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string_view>
 
@@ -26,8 +27,9 @@ class Profiler {
   const gpu::GpuSpec& gpu() const;
   // Under `warpgrind check`, memory must be made for checking, and the runtime must then ask for the checker.
   bool checks() const;
-  check::Checker& start_checker(exec::DeviceMemory& memory, const exec::SystemLibrary& system);
-  // Launches may overlap, unless they are checked. An Interrupted fault means that --timeout has expired, and the
+  check::Checker& start_checker(exec::DeviceMemory& memory, const exec::SystemLibrary& system,
+                                std::recursive_mutex& runtime_lock);
+  // Launches may overlap. An Interrupted fault means that --timeout has expired, and the
   // process should end.
   LaunchOutcome run(exec::Launch& launch, std::uint64_t stream_id);
   // cudaProfilerStart and cudaProfilerStop.

@@ -33,6 +33,12 @@ def test_work_can_wait_for_what_the_program_does_later(warpgrind, cuda_program):
     assert (warpgrind.folder / "report.txt").read_text().count("smsp__inst_executed.sum") == 15
 
 
+def test_checked_work_can_wait_too(warpgrind, cuda_program):
+    done = warpgrind("check", "--log-file", "found.txt", "--timeout", 100, cuda_program("waiting"))
+    assert done.stdout.splitlines() == recorded("waiting")
+    assert "in 15 launches" in (warpgrind.folder / "found.txt").read_text()
+
+
 @pytest.mark.parametrize(
     ("kind", "code"),
     [("wild", "IllegalAddress"), ("misaligned", "MisalignedAddress"), ("trap", "LaunchFailure"), ("assert", "Assert")],
