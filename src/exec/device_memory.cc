@@ -18,17 +18,21 @@ using isa::DeviceAddr;
 constexpr std::uint64_t kPageBytes = isa::AddressSpace::kPageBytes;
 constexpr std::uint64_t kLargestSmallBytes = kPageBytes / 2;  // larger allocations get pages of their own
 constexpr std::uint64_t kInternalArenaBytes = std::uint64_t{32} << 30;
-// The same addresses in every run give the same cache behaviour.
-constexpr DeviceAddr kPreferredBase = 0x7000'0000'0000;
+// The modelled caches see an address's low 38 bits, so they behave the same in a run that cannot have this base.
+constexpr DeviceAddr kPreferredBase = 0x7000'0000'0000, kBaseAlignment = DeviceAddr{1} << 38;
 constexpr int kLazyPrivate = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 // Room to spare, so that gaps between allocations do not make the card seem smaller.
 std::uint64_t arena_bytes(std::uint64_t card_bytes) { return round_up(card_bytes, kPageBytes) + kInternalArenaBytes; }
 
 DeviceAddr reserve(std::uint64_t bytes) {
-  void* start = mmap(reinterpret_cast<void*>(kPreferredBase), bytes + kPageBytes, PROT_NONE, kLazyPrivate, -1, 0);
+  void* start = mmap(reinterpret_cast<void*>(kPreferredBase), bytes + kBaseAlignment, PROT_NONE, kLazyPrivate, -1, 0);
   if (start == MAP_FAILED) throw Error("cannot reserve addresses for the device's memory; is `ulimit -v` set?");
-  return round_up(reinterpret_cast<DeviceAddr>(start), kPageBytes);
+  const DeviceAddr base = round_up(reinterpret_cast<DeviceAddr>(start), kBaseAlignment);
+  const std::uint64_t skipped = base - reinterpret_cast<DeviceAddr>(start);
+  if (skipped != 0) munmap(start, skipped);
+  munmap(reinterpret_cast<void*>(base + bytes), kBaseAlignment - skipped);
+  return base;
 }
 
 std::uint64_t host_bytes() {

@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 #include <sys/resource.h>
 
+#include <bit>
+
 namespace warpgrind::exec {
 namespace {
 
@@ -24,6 +26,13 @@ TEST(DeviceMemory, TheHostReachesManagedMemoryButFaultsOnDeviceMemory) {
   EXPECT_EQ(memory.space().translate(managed, 4), reinterpret_cast<std::byte*>(managed));
   *memory.space().translate(device, 4) = std::byte{1};
   EXPECT_DEATH(*reinterpret_cast<volatile char*>(device) = 1, "");
+}
+
+TEST(DeviceMemory, AnotherBaseKeepsTheBitsThatTheCachesSee) {
+  DeviceMemory first(64 * kMebibyte), second(64 * kMebibyte);
+  const isa::DeviceAddr differing =
+      *first.allocate(4, MemoryKind::Device, "") ^ *second.allocate(4, MemoryKind::Device, "");
+  EXPECT_GE(std::countr_zero(differing), 38);
 }
 
 TEST(DeviceMemory, APageIsUnmappedWithItsLastAllocation) {
