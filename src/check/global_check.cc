@@ -158,6 +158,7 @@ void GlobalCheck::synchronise(const WarpAccess& access, const Access& addresses)
   }
   if (access.role.action == Action::Load) return;
   order.signal();
+  if (access.returns_value()) order.follow_own_fence(warp);
   if (!order.has_fenced(warp)) return;
   order.publish(warp);
   for (const u32 lane : each_lane(lanes)) order.release_global(addresses.address(lane));

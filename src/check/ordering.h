@@ -93,6 +93,11 @@ class BlockOrder {
   // Whether the warp has stored nothing since its last fence or barrier, and that was a fence. Call it at each store.
   bool take_fresh_fence(u32 warp);
   bool has_fenced(u32 warp) const { return warps_[warp].has_fenced; }
+  // For an atomic that returns a value: each lane reads what the others wrote, or one acts for them all.
+  void follow_own_fence(u32 warp) {
+    Warp& own = warps_[warp];
+    own.knows.done[warp] = std::max(own.knows.done[warp], own.at_fence.done[warp]);
+  }
   // A strong read.
   void observe(u32 warp, bool in_global_memory) {
     warps_[warp].knows.observed = ++launch_.now;

@@ -61,22 +61,45 @@ bool may_reach(const Instruction& in, Space space) {
   return in.memory.space == space || in.memory.space == Space::Generic;
 }
 
+bool is_same(const isa::Operand& a, const isa::Operand& b) { return a.file == b.file && a.row == b.row; }
+
 bool changes_address_of(const Instruction& in, const Instruction& load) {
   return std::ranges::any_of(in.dst, [&](const isa::Operand& result) {
-    const auto is_result = [&](const isa::Operand& term) { return term.file == result.file && term.row == result.row; };
-    return result.file == isa::File::Warp && (is_result(load.src[0]) || is_result(load.src[1]));
+    return result.file == isa::File::Warp && (is_same(result, load.src[0]) || is_same(result, load.src[1]));
   });
 }
 
-void mark_loop(std::span<const Instruction> body, std::vector<Role>& roles) {
+// The compiler often moves a loop's first try out in front of it.
+void mark_first_try(std::span<const Instruction> before, const Instruction& load, std::vector<Role>& roles) {
+  for (std::size_t back = 1; back <= std::min<std::size_t>(before.size(), kNearby); ++back) {
+    const Instruction& in = before[before.size() - back];
+    if (in.flow == Flow::Barrier || changes_address_of(in, load)) return;
+    roles[in.index].spins |= roles[in.index].action == Action::Load && in.memory.space == load.memory.space &&
+                             is_same(in.src[0], load.src[0]) && is_same(in.src[1], load.src[1]) &&
+                             in.offset == load.offset;
+  }
+}
+
+void mark_loop(std::span<const Instruction> code, const Instruction& branch, std::vector<Role>& roles) {
+  const u32 first = branch.index + branch.offset;
+  const std::span<const Instruction> body = code.subspan(first, 1 - branch.offset);
   for (const Instruction& in : body) roles[in.index].repeats = true;
   const auto is_work = [&](const Instruction& in) {
     return in.flow == Flow::Barrier || roles[in.index].action == Action::Store || roles[in.index].sync_call;
   };
-  if (body.size() > kNearby || std::ranges::any_of(body, is_work)) return;
-  for (const Instruction& load : body) {
+  const auto is_work_or_fence = [&](const Instruction& in) {
+    return is_work(in) || roles[in.index].action == Action::Fence;
+  };
+  // A wait at the start of a loop may have become one with that loop, but it still yields.
+  const bool only_waits = body.size() <= kNearby && std::ranges::none_of(body, is_work);
+  const std::span<const Instruction> wait(body.begin(),
+                                          only_waits ? body.end() : std::ranges::find_if(body, is_work_or_fence));
+  if (!only_waits && (wait.size() > kNearby || std::ranges::none_of(wait, &Instruction::polls))) return;
+  for (const Instruction& load : wait) {
     const auto moves_on = [&](const Instruction& in) { return changes_address_of(in, load); };
-    roles[load.index].spins |= roles[load.index].action == Action::Load && std::ranges::none_of(body, moves_on);
+    if (roles[load.index].action != Action::Load || std::ranges::any_of(body, moves_on)) continue;
+    roles[load.index].spins = true;
+    mark_first_try(code.first(first), load, roles);
   }
 }
 
@@ -103,6 +126,14 @@ u32 first_function(const isa::Program& program) {
   return after_exit;
 }
 
+// With -G the constant's place goes through a register.
+bool reads_scratch_offset(const isa::Program& program, const Instruction& in) {
+  static const std::string place = fmt::format("{:#x}", exec::kAmpereScratchOffset), operand = "c[0x0][" + place + "]";
+  const std::string_view text = program.line(in).text;
+  return contains(text, operand) ||
+         (in.index > 0 && contains(text, "c[0x0][R") && program.line((&in)[-1]).text.ends_with(", " + place));
+}
+
 void narrow(std::optional<u32>& shift, u32 bytes) { shift = std::min<u32>(shift.value_or(4), std::countr_zero(bytes)); }
 
 }  // namespace
@@ -110,7 +141,6 @@ void narrow(std::optional<u32>& shift, u32 bytes) { shift = std::min<u32>(shift.
 KernelRoles::KernelRoles(const exec::Kernel& kernel) : roles(kernel.program.instructions.size()) {
   const isa::Program& program = kernel.program;
   const std::span<const Instruction> code = program.instructions;
-  const std::string scratch = fmt::format("c[0x0][{:#x}]", exec::kAmpereScratchOffset);
   const u32 functions = first_function(program);
   for (const Instruction& in : code) {
     if (program.refusal(in)) continue;
@@ -121,8 +151,9 @@ KernelRoles::KernelRoles(const exec::Kernel& kernel) : roles(kernel.program.inst
     role.within_block =
         role.action == Action::Atomic && (contains(text, ".STRONG.SM") || contains(text, ".STRONG.CTA"));
     role.strong |= role.action == Action::MbarrierArrive || role.action == Action::MbarrierArriveAfterCopies;
-    names_scratch |= program.arch / 10 == 8 && contains(text, scratch);
+    names_scratch |= program.arch / 10 == 8 && reads_scratch_offset(program, in);
     role.exchanges = contains(text, ".EXCH");
+    role.compares = contains(text, ".CAST");
     role.repeats = in.index >= functions;
     const auto call = kernel.sync_calls.find(program.address(in));
     if (call != kernel.sync_calls.end()) role.sync_call = call->second;
@@ -142,7 +173,7 @@ KernelRoles::KernelRoles(const exec::Kernel& kernel) : roles(kernel.program.inst
     }
   }
   for (const Instruction& in : code) {
-    if (in.flow == Flow::Branch && in.offset < 0) mark_loop(code.subspan(in.index + in.offset, 1 - in.offset), roles);
+    if (in.flow == Flow::Branch && in.offset < 0) mark_loop(code, in, roles);
     // With -G an atomic is a call, of atomicCAS or __iAtomicCAS for one.
     const bool calls_atomic = roles[in.index].action == Action::Call && contains(program.line(in).text, "tomic");
     if (roles[in.index].action == Action::Atomic || calls_atomic) mark_guesses(code, in, roles);

@@ -43,6 +43,7 @@ struct Role {
   bool spins = false;         // a load that a loop repeats at one address, which only a volatile one survives as
   bool guesses = false;       // a load just before an atomic, as at the start of a compare-and-swap loop
   bool exchanges = false;     // an atomic that does not depend on the old value
+  bool compares = false;      // an atomic whose result may be only a predicate
   bool repeats = false;       // a thread may execute it more than once
   std::optional<binary::SyncCall> sync_call;
 };

@@ -233,11 +233,16 @@ bool SharedCheck::synchronise(const WarpAccess& access, const Access& addresses)
   const bool is_atomic = access.role.action == Action::Atomic;
   const bool releases = (is_atomic && order.has_fenced(warp)) || access.follows_fence;
   if (access.role.spins || (is_atomic && access.returns_value())) order.observe(warp, false);
+  if (is_atomic && access.returns_value()) order.follow_own_fence(warp);
   if (!releases && !order.has_shared_flags()) return access.role.spins;
   bool reads_flag = access.role.spins;
   for (const u32 lane : each_lane(distinct_readers(addresses, addresses.lanes))) {
-    if (access.returns_value()) reads_flag |= order.acquire_shared(warp, addresses.address(lane));
-    if (releases) order.release_shared(warp, addresses.address(lane), true);
+    // By word, since a thread may wait on one half of what the others add to.
+    for (u32 word = 0; word < (is_atomic || releases ? access.words() : 1); ++word) {
+      const u32 address = addresses.address(lane) + word * sizeof(u32);
+      if (access.returns_value()) reads_flag |= order.acquire_shared(warp, address);
+      if (releases) order.release_shared(warp, address, true);
+    }
     if (!is_atomic && !releases && !reads_flag) break;
   }
   return reads_flag && access.role.action == Action::Load;
@@ -266,6 +271,8 @@ void SharedCheck::check_races(const WarpAccess& access, const Access& addresses,
     const bool may_repeat = was_write && event.time != Event::kInFlight;
     if (may_repeat && access.repeats_write(lane, access.warp.block->shared + address, history_.current(lane), earlier))
       return;
+    // Several threads may set up one barrier, as when the test is on threadIdx.x and the block has rows.
+    if (access.role.action == Action::MbarrierInit && event.instruction == access.in.index) return;
     // An exchange may send all its unwanted items to one place, which matters only if it is then read.
     const bool overwrites_own_warp = may_repeat && access.in.memory.op == isa::MemoryOp::Store &&
                                      History::thread_of(earlier) / isa::kWarpSize == access.warp.index;

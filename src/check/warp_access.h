@@ -22,7 +22,7 @@ struct WarpAccess {
   u32 word_bytes() const { return std::min<u32>(in.memory.bytes, 4); }
   u32 thread(u32 lane) const { return warp.index * isa::kWarpSize + lane; }
   Site site(u32 lane) const { return Site::of(warp, in, lane); }
-  bool returns_value() const { return in.writes[0].count != 0; }
+  bool returns_value() const { return in.writes[0].count != 0 || role.compares; }
   bool is_strong() const { return role.strong || role.spins || role.guesses || follows_fence; }
   Event event(bool writes) const {
     return {order.now(), order.block(), caller, in.index, is_strong(), writes, role.within_block};

@@ -123,10 +123,10 @@ def test_the_programs_status_passes_through_when_nothing_is_found(warpgrind):
     assert check(warpgrind, "sh", "-c", "echo not json; exit 7", status=7)["program_status"] == 7
 
 
-@pytest.mark.parametrize(("gpu", "arch"), [("h100", 90), ("a100", 80)])
+@pytest.mark.parametrize(("gpu", "arch"), [("t4", 75), ("a100", 80), ("h100", 90), ("rtx5090", 120)])
 def test_synchronised_kernels_are_clean(warpgrind, cuda_program, gpu, arch):
     output = warpgrind("check", "--gpu", gpu, "--leak-check", cuda_program("synchronised", arch)).stdout
-    assert output == "PASS\nwarpgrind check: no findings in 19 launches\n"
+    assert output == "PASS\nwarpgrind check: no findings in 22 launches\n"
 
 
 @pytest.mark.parametrize("name", SYNCHRONISING_PROGRAMS)

@@ -102,7 +102,7 @@ KERNEL(named_barriers) {
 KERNEL(split_barrier_and_copy) {
   __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
   __shared__ int values[kThreads], copies[kThreads];
-  if (threadIdx.x == 0) init(&barrier, blockDim.x);
+  if (threadIdx.x % 32 == 0) init(&barrier, blockDim.x);
   __syncthreads();
   cuda::memcpy_async(&copies[threadIdx.x], &in[own_index()], sizeof(int), barrier);
   barrier.arrive_and_wait();
@@ -145,6 +145,62 @@ KERNEL(two_stage_pipeline) {
   }
 }
 
+KERNEL(producer_and_consumer) {
+  __shared__ int stages[2][32];
+  __shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, 2> state;
+  const int lane = threadIdx.x % 32;
+  const bool produces = threadIdx.x / 32 == blockIdx.x % 2;
+  auto pipeline = cuda::make_pipeline(cg::this_thread_block(), &state,
+                                      produces ? cuda::pipeline_role::producer : cuda::pipeline_role::consumer);
+  for (int tile = 0; tile < 6; ++tile) {
+    if (produces) {
+      pipeline.producer_acquire();
+      cuda::memcpy_async(&stages[tile % 2][lane], &in[32 * tile + lane], cuda::aligned_size_t<4>(4), pipeline);
+      pipeline.producer_commit();
+    } else {
+      pipeline.consumer_wait();
+      if (tile >= 4) atomicAdd(sum, stages[tile % 2][31 - lane]);
+      pipeline.consumer_release();
+    }
+  }
+}
+
+KERNEL(ring_buffer) {
+  __shared__ volatile int head, tail, slots[4];
+  if (threadIdx.x == 0) head = tail = 0;
+  __syncthreads();
+  for (int i = 0; threadIdx.x == 0 && i < kThreads; ++i) {
+    while (i - tail >= 4) continue;
+    slots[i % 4] = in[i];
+    __threadfence_block();
+    head = i + 1;
+  }
+  if (threadIdx.x != 32) return;
+  int total = 0;
+  for (int i = 0; i < kThreads; ++i) {
+    while (head == i) continue;
+    __threadfence_block();
+    total += slots[i % 4];
+    __threadfence_block();
+    tail = i + 1;
+  }
+  atomicAdd(sum, total);
+}
+
+// The last thread to arrive reads what its own warp's other lanes wrote.
+KERNEL(barrier_with_completion) {
+  __shared__ int values[kThreads];
+  const auto add_up = [&]() noexcept {
+    for (const int value : values) atomicAdd(sum, value);
+  };
+  using Barrier = cuda::barrier<cuda::thread_scope_block, decltype(add_up)>;
+  __shared__ alignas(Barrier) char storage[sizeof(Barrier)];
+  if (threadIdx.x == 0) new (storage) Barrier(kThreads, add_up);
+  __syncthreads();
+  values[threadIdx.x] = in[own_index()];
+  reinterpret_cast<Barrier*>(storage)->arrive_and_wait();
+}
+
 KERNEL(tiles_of_a_warp) {
   __shared__ int values[kThreads];
   const auto tile = cg::tiled_partition<8>(cg::this_thread_block());
@@ -158,7 +214,8 @@ KERNEL(tiles_of_a_warp) {
 
 KERNEL(tiles_of_two_warps) {
   __shared__ int values[kThreads];
-  const auto tile = cg::tiled_partition<kThreads>(cg::this_thread_block());
+  __shared__ cg::block_tile_memory<kThreads> memory;
+  const auto tile = cg::tiled_partition<kThreads>(cg::this_thread_block(memory));
   values[threadIdx.x] = in[own_index()];
   tile.sync();
   atomicAdd(sum, values[kThreads - 1 - threadIdx.x]);
@@ -241,10 +298,26 @@ int main() {
   cudaMemcpy(scratch, ones, sizeof ones, cudaMemcpyHostToDevice);
   cudaMemcpy(in, scratch, sizeof ones, cudaMemcpyDeviceToDevice);
   int number = 0;
-  for (const auto kernel : {last_block_adds, global_lock, shared_lock, release_and_acquire, volatile_flag_in_shared,
-                            grid_barrier, named_barriers, split_barrier_and_copy, two_stage_pipeline, tiles_of_a_warp,
-                            idle_lanes, same_value_and_swap_loops, early_return, tiles_of_two_warps,
-                            relaxed_flag_after_reads, garbage_and_a_bin, aligned_copies}) {
+  for (const auto kernel : {last_block_adds,
+                            global_lock,
+                            shared_lock,
+                            release_and_acquire,
+                            volatile_flag_in_shared,
+                            grid_barrier,
+                            named_barriers,
+                            split_barrier_and_copy,
+                            two_stage_pipeline,
+                            tiles_of_a_warp,
+                            idle_lanes,
+                            same_value_and_swap_loops,
+                            early_return,
+                            tiles_of_two_warps,
+                            relaxed_flag_after_reads,
+                            garbage_and_a_bin,
+                            aligned_copies,
+                            producer_and_consumer,
+                            ring_buffer,
+                            barrier_with_completion}) {
     for (void* buffer : std::initializer_list<void*>{sum, scratch, flags}) cudaMemset(buffer, 0, sizeof ones);
     void* arguments[] = {&in, &sum, &scratch, &flags};
     cudaLaunchCooperativeKernel(kernel, kBlocks, kThreads, arguments);
