@@ -17,7 +17,6 @@ using isa::MemoryOp;
 using isa::Space;
 using isa::u32;
 
-constexpr u32 kNearby = 32;  // instructions
 constexpr u32 kUnoptimisedGrowth = 5;
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
@@ -56,6 +55,8 @@ Action action_of(const Instruction& in, std::string_view opcode, std::string_vie
   if (opcode.ends_with("MMA")) return Action::Matrix;
   return memory_action(in);
 }
+
+bool is_write(const Role& role) { return role.action == Action::Store || role.action == Action::Atomic; }
 
 bool may_reach(const Instruction& in, Space space) {
   return in.memory.space == space || in.memory.space == Space::Generic;
@@ -161,7 +162,7 @@ KernelRoles::KernelRoles(const exec::Kernel& kernel) : roles(kernel.program.inst
                                role.action == Action::Compare || role.action == Action::CombinePredicates;
     role.is_quiet = only_computes && !role.sync_call && (in.flow == Flow::Next || in.flow == Flow::Branch);
 
-    const bool writes = role.action == Action::Store || role.action == Action::Atomic;
+    const bool writes = is_write(role);
     if (role.action == Action::BulkCopy) {
       narrow(global_cell_shift, kBulkUnitBytes);
       narrow(shared_cell_shift, kBulkUnitBytes);
@@ -174,6 +175,12 @@ KernelRoles::KernelRoles(const exec::Kernel& kernel) : roles(kernel.program.inst
   }
   for (const Instruction& in : code) {
     if (in.flow == Flow::Branch && in.offset < 0) mark_loop(code, in, roles);
+    const std::span<const Instruction> decided =
+        code.subspan(in.index, in.flow == Flow::Branch ? std::max(in.offset, 1) : 1);
+    roles[in.index].decides_a_write =
+        in.flow == Flow::Exit || std::ranges::any_of(decided, [&](const Instruction& each) {
+          return is_write(roles[each.index]) && each.memory.space != Space::Local;
+        });
     // With -G an atomic is a call, of atomicCAS or __iAtomicCAS for one.
     const bool calls_atomic = roles[in.index].action == Action::Call && contains(program.line(in).text, "tomic");
     if (roles[in.index].action == Action::Atomic || calls_atomic) mark_guesses(code, in, roles);

@@ -33,18 +33,20 @@ enum class Action : isa::u8 {
   Matrix,  // a tensor-core instruction
 };
 
+inline constexpr isa::u32 kNearby = 32;  // instructions
 inline constexpr isa::u8 kBulkUnitBytes = 16;
 
 struct Role {
   Action action = Action::Other;
-  bool is_quiet = true;       // it matters only to values that nothing wrote
-  bool strong = false;        // an atomic, or a volatile access in global memory
-  bool within_block = false;  // an atomic of block scope
-  bool spins = false;         // a load that a loop repeats at one address, which only a volatile one survives as
-  bool guesses = false;       // a load just before an atomic, as at the start of a compare-and-swap loop
-  bool exchanges = false;     // an atomic that does not depend on the old value
-  bool compares = false;      // an atomic whose result may be only a predicate
-  bool repeats = false;       // a thread may execute it more than once
+  bool is_quiet = true;          // it matters only to values that nothing wrote
+  bool strong = false;           // an atomic, or a volatile access in global memory
+  bool within_block = false;     // an atomic of block scope
+  bool spins = false;            // a load that a loop repeats at one address, which only a volatile one survives as
+  bool guesses = false;          // a load just before an atomic, as at the start of a compare-and-swap loop
+  bool exchanges = false;        // an atomic that does not depend on the old value
+  bool compares = false;         // an atomic whose result may be only a predicate
+  bool decides_a_write = false;  // it is a write or an exit, or a branch around a write
+  bool repeats = false;          // a thread may execute it more than once
   std::optional<binary::SyncCall> sync_call;
 };
 

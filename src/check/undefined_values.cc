@@ -85,25 +85,28 @@ void UndefinedValues::step(const isa::Warp& warp, const Instruction& in, const R
   const auto use = [&](Undefined value) {
     if (value.lanes) findings.confirm(value.origin);
   };
-  // Merges read past the end of a tile and steer by what they find, in threads whose results go nowhere.
-  const auto steer = [&](Undefined value) {
+  // Merges read past the end of a tile and steer by what they find, in threads whose results go nowhere. But they do
+  // not write or leave because of what they have just read.
+  const auto steer = [&](Undefined value, bool decides_a_write) {
     const Instruction& origin = warp.launch().program->instructions[value.origin];
     const bool from_array =
         origin.memory.space == isa::Space::Shared && origin.memory.op == isa::MemoryOp::Load && origin.reads[0].count;
-    if (!from_array || in.memory.space == isa::Space::Global) use(value);
+    const bool just_read = in.index - origin.index <= kNearby;
+    if (!from_array || in.memory.space == isa::Space::Global || (decides_a_write && just_read)) use(value);
   };
   const LaneMask lanes = warp.active & warp.test(in.guard);
   const Undefined guard = of(in.guard) & warp.active;
   Undefined result;
   if (in.flow == isa::Flow::Branch || in.flow == isa::Flow::Exit || in.flow == isa::Flow::Call) {
-    steer(guard | ((operands(in) | of(in.src_predicate[0])) & lanes));
+    steer(guard | ((operands(in) | of(in.src_predicate[0])) & lanes), role.decides_a_write);
     if (lanes && warp.launch().program->kinds[in.kind].opcode == "CALL" && in.offset == 0) use(printed(warp, lanes));
   } else if (role.action == Action::Atomic || role.action == Action::AsyncCopy) {
     use(guard | (operands(in) & lanes));
   } else if (role.action == Action::Store) {
-    steer((in.memory.space == isa::Space::Global ? guard : Undefined{}) | (of(in.reads[0]) & lanes));
+    if (role.decides_a_write) steer(guard, true);
+    steer(of(in.reads[0]) & lanes, false);
   } else if (role.action == Action::Load) {
-    steer(of(in.reads[0]) & lanes);
+    steer(of(in.reads[0]) & lanes, false);
   } else {
     result = result_of(warp, in, role.action, lanes);
   }

@@ -124,6 +124,25 @@ __global__ void sum_unfilled_tile(int* out, int n) {
   }
   if (threadIdx.x == 0) *out = tile[0];
 }
+__global__ void largest_of_unfilled_tile(int* out, int n) {
+  __shared__ int tile[64];
+  const int own = threadIdx.x;
+  if (own < n) tile[own] = own;
+  __syncthreads();
+#pragma unroll 1
+  for (int half = blockDim.x / 2; half > 0; half /= 2) {
+    const int far = own + half;
+    if (own < half && tile[far] > tile[own]) tile[own] = tile[far];  // shared_tail_compared: uninitialised
+    __syncthreads();
+  }
+  if (own == 0) *out = tile[0];
+}
+__global__ void test_uncleared_marks(int* out, int n) {
+  __shared__ int marks[64];
+  if (threadIdx.x < n) marks[threadIdx.x] = 1;
+  __syncthreads();
+  if (marks[63 - threadIdx.x]) out[threadIdx.x] = 1;  // shared_marks_uncleared: uninitialised
+}
 __global__ void branch_on_unwritten(int* out, const int* flags) {
   if (flags[threadIdx.x] == 0) out[threadIdx.x] = 1;  // branch_on_unwritten: uninitialised
 }
@@ -385,6 +404,8 @@ const struct {
     {"counter_never_cleared", [] { count_threads<<<1, 32>>>(unwritten(1)); }},
     {"shared_unfilled", [] { read_unfilled_tile<<<1, 64>>>(zeroed(64), 60); }},
     {"shared_tail_summed", [] { sum_unfilled_tile<<<1, 64>>>(zeroed(1), 60); }},
+    {"shared_tail_compared", [] { largest_of_unfilled_tile<<<1, 64>>>(zeroed(1), 60); }},
+    {"shared_marks_uncleared", [] { test_uncleared_marks<<<1, 64>>>(zeroed(64), 60); }},
     {"branch_on_unwritten", [] { branch_on_unwritten<<<1, 32>>>(zeroed(32), unwritten(32)); }},
     {"copy_unwritten", [] { cudaMemcpy(host, unwritten(8), 32, cudaMemcpyDefault); }},  // copy_unwritten: uninitialised
     {"missing_barrier", [] { reverse_without_barrier<<<1, 64>>>(zeroed(64)); }},

@@ -238,8 +238,9 @@ KERNEL(relaxed_flag_after_reads) {
 KERNEL(garbage_and_a_bin) {
   __shared__ volatile int values[kThreads + 1];
   if (threadIdx.x >= 32) return;
-  while (values[threadIdx.x] == 12345) values[threadIdx.x] = 0;
-  values[kThreads] = threadIdx.x;
+  int place = threadIdx.x;
+  while (place < kThreads - 1 && values[place] == 12345) ++place;
+  values[kThreads] = place;
   if (threadIdx.x == 0) atomicAdd(sum, kThreads);
 }
 
