@@ -11,6 +11,16 @@ FAMILIES = {
     "plain": [*PLAIN, "break", "return"],
     "calls": [*PLAIN, "call", "recursion"],
     "yields": [*PLAIN, "polling", "polling", "polling", "sleep"],
+    "syncs": [*PLAIN, "sync", "sync", "sync"],
+    "shuffles": [*PLAIN, "shuffle", "shuffle", "shuffle"],
+    "barriers": [*PLAIN, "barrier", "barrier", "barrier"],
+}
+FIRST_TO_HANG = "barriers_21"  # on the card: lanes of one warp reach different barriers
+SIMPLE = {
+    "sleep": "__nanosleep(300);",
+    "sync": "__syncwarp();",
+    "shuffle": "next += __shfl_sync(~0U, threadIdx.x, run.one) >> 5 & run.one - 1;",
+    "barrier": "__syncthreads();",
 }
 
 
@@ -45,8 +55,8 @@ class Writer:
             return (
                 f"next = leaf(next, {choices}, run.zero);" if kind == "call" else f"next = recurse(next, {choices}, 2);"
             )
-        if kind == "sleep":
-            return "__nanosleep(300);"
+        if kind in SIMPLE:
+            return SIMPLE[kind]
         text = f"if ({self.condition()}) {{ {self.block(depth, in_loop)} }}"
         return f"{text} else {{ {self.block(depth, in_loop)} }}" if self.below(2) else text
 
@@ -56,6 +66,8 @@ def main() -> None:
     cases = []
     for (family, kinds), number in itertools.product(FAMILIES.items(), range(KERNELS_OF_A_FAMILY)):
         name = f"{family}_{number}"
+        if name == FIRST_TO_HANG:
+            break
         body = Writer(kinds, name).block(2 + number % 3, False)
         print(f"__global__ void {name}(Run run) {{ Mark* next = run.marks + threadIdx.x * kMarksOfALane; {body} }}")
         cases.append(f'{{"{name}", {name}}}')

@@ -187,6 +187,7 @@ class StepChecker {
     if (role.action == Action::Call) all_.findings.note_call(*warp_, in, lanes);
     if (role.action == Action::BlockBarrier) return block_->sync.barrier(*warp_, in, lanes);
     if (role.sync_call || role.action == Action::WarpSync || is_matrix) sync_call(in, role, lanes);
+    if (role.action == Action::Join) block_->sync.join(*warp_, in, lanes);
     if (role.action == Action::Shuffle) shuffle(in, lanes);
     if (in.flow == Flow::Exit) block_->sync.exit(*warp_, in, lanes & warp_->test(in.src_predicate[0]));
     if (in.memory.op == isa::MemoryOp::Store && role.action == Action::Store) {

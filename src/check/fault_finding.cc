@@ -36,7 +36,8 @@ std::pair<Kind, const char*> kind_and_cause(FaultKind kind) {
     case FaultKind::Assert: return {Kind::Assertion, "the condition does not hold in this thread"};
     case FaultKind::Deadlock:
       return {Kind::Deadlock,
-              "a barrier's count, or the mask of a *_sync call, names threads that wait somewhere else"};
+              "a warp's lanes reach different __syncthreads(), or a barrier's count or the mask of a *_sync call names "
+              "threads that wait somewhere else"};
     case FaultKind::StackOverflow:
       return {Kind::Fault,
               "recursion is too deep for the stack, which cudaDeviceSetLimit(cudaLimitStackSize) enlarges"};

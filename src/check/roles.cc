@@ -48,6 +48,7 @@ Action action_of(const Instruction& in, std::string_view opcode, std::string_vie
   if (opcode == "CALL") return Action::Call;
   if (opcode == "BAR") return Action::BlockBarrier;
   if (opcode == "WARPSYNC") return Action::WarpSync;
+  if (opcode == "BSYNC") return Action::Join;
   if (opcode == "SHFL") return Action::Shuffle;
   if (opcode == "SEL" || opcode == "FSEL") return Action::Select;
   if (opcode.ends_with("SETP")) return Action::Compare;

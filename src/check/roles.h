@@ -26,6 +26,7 @@ enum class Action : isa::u8 {
   Call,
   BlockBarrier,
   WarpSync,
+  Join,  // where the sides of a branch meet
   Shuffle,
   Select,
   Compare,

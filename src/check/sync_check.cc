@@ -32,7 +32,7 @@ bool is_syncthreads(const isa::Warp& warp, const Instruction& in, u32 lane) {
 }  // namespace
 
 void SyncCheck::start() {
-  for (Warp& warp : warps_) warp.apart = 0;
+  for (Warp& warp : warps_) warp.apart = warp.joined = warp.behind = 0;
   waiting_.reset();
   first_phase_ = ++phase_;
   stores_.resize(kernel_.roles.size());
@@ -67,8 +67,16 @@ void SyncCheck::barrier_opened() {
   ++phase_;
 }
 
+void SyncCheck::join(const isa::Warp& warp, const Instruction& in, LaneMask lanes) {
+  warps_[warp.index].joined |= lanes;
+  warps_[warp.index].behind |= warp.convergence.members[in.mode] & ~lanes;
+}
+
 void SyncCheck::regrouped(const isa::Warp& warp) {
-  if (warp.active == warp.convergence.live) warps_[warp.index].apart &= ~warp.active;
+  if (Warp& own = warps_[warp.index]; warp.active == warp.convergence.live) {
+    own.apart &= ~warp.active;
+    own.joined = own.behind = 0;
+  }
   if (warp.status != isa::WarpStatus::AtBarrier) return;
   LaneMask absent = 0;
   const isa::ParkedLanes* arrived = nullptr;
@@ -111,7 +119,8 @@ void SyncCheck::report_absent_lanes(const Site& site, LaneMask mask, LaneMask ab
 
 // Lanes that left early do not count against a mask. Those that went on to the code after the call do.
 void SyncCheck::sync_call(const isa::Warp& warp, const Instruction& in, LaneMask lanes, const isa::Row& masks) {
-  const Warp& own = warps_[warp.index];
+  Warp& own = warps_[warp.index];
+  own.latest_call = &in;
   const LaneMask mask = masks[first_lane(lanes)];
   LaneMask absent = 0, unnamed = 0;
   for (const u32 lane : each_lane(mask & own.apart & ~warp.convergence.live)) {
@@ -135,8 +144,13 @@ void SyncCheck::exit(const isa::Warp& warp, const Instruction& in, LaneMask lane
   for (const u32 lane : each_lane(lanes)) own.exits[lane] = in.index;
   for (const isa::ParkedLanes& group : parked(warp)) {
     const bool awaits = group.wait == Wait::WarpSync || group.wait == Wait::Collective;
-    const Instruction& call = group.next[-1];
-    if (awaits && (group.peers & lanes) && kernel_.roles[call.index].sync_call && call.index < in.index) {
+    // A call that waits is often out of line, after the exit. Before sm_90 it waits in a function.
+    const Instruction* latest = own.latest_call;
+    const bool in_function =
+        latest && kernel_.roles[latest->index].action == Action::Call && group.next > latest + latest->offset;
+    const Instruction& call = in_function ? *latest : group.next[-1];
+    const bool went_past = call.index < in.index || ((lanes & own.joined) && (group.lanes & own.behind));
+    if (awaits && (group.peers & lanes) && kernel_.roles[call.index].sync_call && went_past) {
       report_absent_lanes(Site::of(warp, call, first_lane(group.lanes)), group.peers, group.peers & lanes);
     }
   }

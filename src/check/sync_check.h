@@ -19,6 +19,7 @@ class SyncCheck {
   void barrier(const isa::Warp& warp, const isa::Instruction& in, LaneMask lanes);
   // `masks` holds what each lane passed.
   void sync_call(const isa::Warp& warp, const isa::Instruction& in, LaneMask lanes, const isa::Row& masks);
+  void join(const isa::Warp& warp, const isa::Instruction& in, LaneMask lanes);
   void store(const isa::Warp& warp, const isa::Instruction& in, LaneMask lanes);
   void exit(const isa::Warp& warp, const isa::Instruction& in, LaneMask lanes);
 
@@ -28,7 +29,9 @@ class SyncCheck {
 
  private:
   struct Warp {
-    LaneMask apart = 0;  // lanes that stored while others were elsewhere, and have not rejoined them
+    LaneMask apart = 0;               // lanes that stored while others were elsewhere, and have not rejoined them
+    LaneMask joined = 0, behind = 0;  // those that came to a join, and those that it still lacked
+    const isa::Instruction* latest_call = nullptr;
     std::array<u32, isa::kWarpSize> exits{};  // by lane: the instruction
   };
   struct FirstStore {

@@ -39,10 +39,10 @@ const ParkedLanes* latest(Convergence& state, Test test) {
 bool is_ready(const ParkedLanes& group) { return group.wait == Wait::None; }
 bool has_yielded(const ParkedLanes& group) { return group.wait == Wait::Sleeping || group.wait == Wait::Yielded; }
 
-// Whether a convergence barrier lacks no member but `here`, and those that yielded or wait at any such barrier.
+// Whether a convergence barrier lacks no member but `here`, and those that yielded or wait for other lanes.
 bool can_open(Convergence& state, u32 barrier, LaneMask here) {
   const LaneMask excused =
-      lanes_that(state, [](const auto& group) { return has_yielded(group) || group.wait == Wait::Bsync; });
+      lanes_that(state, [](const auto& group) { return group.wait != Wait::None && group.wait != Wait::Barrier; });
   return !(state.members[barrier] & state.live & ~here & ~excused);
 }
 
@@ -90,7 +90,10 @@ void run_past_barrier(Warp& warp, const ParkedLanes waiter) {
 
 // Readies `waiter` and the lanes that wait with it, unless one of its mask is missing.
 void release_if_met(Convergence& state, const ParkedLanes waiter) {
-  const auto joins = [&](const ParkedLanes& group) { return group.wait == waiter.wait && group.peers == waiter.peers; };
+  const auto joins = [&](const ParkedLanes& group) {
+    return group.wait == waiter.wait && group.peers == waiter.peers &&
+           (waiter.wait != Wait::WarpSync || group.next == waiter.next);
+  };
   const LaneMask peers = waiter.wait == Wait::Bsync ? state.members[waiter.peers] : waiter.peers;
   if (peers & state.live & ~lanes_that(state, joins)) return;
   if (waiter.wait == Wait::Bsync) {

@@ -15,8 +15,8 @@ enum class Wait : u8 {
   Sleeping,    // as Yielded, until it runs again
   Yielded,     // ready, but behind all others. No BSYNC waits for it, and one that goes on without it ends this.
   Bsync,       // for the lanes in a convergence barrier
-  WarpSync,    // for the lanes in a mask
-  Exclusive,   // the same, to go on without any others
+  WarpSync,    // for the lanes in a mask, at this same instruction
+  Exclusive,   // for the lanes in a mask, to go on without any others
   Collective,  // the same, to run one instruction together
   Barrier,     // for the block
 };

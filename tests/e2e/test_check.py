@@ -48,6 +48,11 @@ def test_a_bug_is_found_at_its_line_and_nothing_else_is(warpgrind, case, kind, l
         assert each["cause"]
 
 
+def test_a_mask_is_checked_where_the_call_is_out_of_line(warpgrind):
+    (finding,) = check(warpgrind, "--gpu", "a100", BUGS, "mask_names_absent_lanes")["findings"]
+    assert ("mask_names_absent_lanes", finding["kind"], finding["line"]) in CASES
+
+
 def test_the_text_names_the_thread_the_line_and_the_allocation(warpgrind):
     text = warpgrind("check", BUGS, "write_past_end", status=1).stdout
     (line,) = (line for case, _, line in CASES if case == "write_past_end")

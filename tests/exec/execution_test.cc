@@ -137,9 +137,15 @@ TEST(Convergence, UniformRegistersChangeForAllLanes) {
             [](u32) { return 9; });
 }
 
-TEST(Convergence, LanesThatWaitForEachOtherAreADeadlock) {
-  expect_fault(R"(ISETP.LT.AND P0, PT, R0, 0x8, PT; BSSY B0, `(end); @P0 BRA `(join); WARPSYNC 0xffffffff;
-                  join: BSYNC B0; end: NOP)",
+TEST(Convergence, AJoinDoesNotWaitForLanesThatWaitForItsOwn) {
+  expect_r6(R"(ISETP.LT.AND P0, PT, R0, 0x8, PT; BSSY B0, `(end); @P0 BRA `(join); WARPSYNC 0xffffffff;
+               join: BSYNC B0; end: VOTE.ANY R6, PT, PT)",
+            [](u32 t) { return t < 8 ? 0x000000ff : 0xffffff00; });
+}
+
+TEST(Convergence, LanesAtDifferentWarpSyncsAreADeadlock) {
+  expect_fault(R"(ISETP.LT.AND P0, PT, R0, 0x8, PT; @P0 BRA `(second); WARPSYNC 0xffffffff;
+                  second: WARPSYNC 0xffffffff)",
                FaultKind::Deadlock, "warp 0 (lanes 0x000000ff) waits for lanes of the same warp");
 }
 
