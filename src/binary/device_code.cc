@@ -141,6 +141,18 @@ bool is_compatible(int code_arch, int arch) { return code_arch / 10 == arch / 10
 
 std::string cubin_for(std::string_view image, int arch) { return machine_code(image, arch, false); }
 
+std::string cubin_for(std::string_view linked, std::span<const std::string> parts, int arch) {
+  if (parts.empty()) return cubin_for(linked, arch);
+  const bool has_cubins = read_at<FatbinHeader>(linked, 0).payload_bytes != 0;
+  std::string nearest = has_cubins ? cubin_for(linked, arch) : "";
+  if (has_cubins && is_compatible(Cubin(nearest).arch(), arch)) return nearest;
+  for (const std::string& part : parts) {
+    const int own = Cubin(machine_code(part, arch, true)).arch();
+    if (!is_compatible(own, arch)) return has_cubins ? nearest : link_images(parts, own);
+  }
+  return link_images(parts, arch);
+}
+
 std::string link_images(std::span<const std::string> images, int arch) {
   const Tool nvlink("nvlink");
   const Target target{arch};

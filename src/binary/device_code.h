@@ -18,6 +18,8 @@ std::vector<std::string_view> embedded_fatbins(std::string_view host_elf);
 // A cubin that runs on sm_`arch`; else the PTX, compiled for it; else the nearest cubin, which the caller should
 // mention. Cached. Throws Error.
 std::string cubin_for(std::string_view image, int arch);
+// The same for a fatbin that was linked from the relocatable `parts`, which alone hold its PTX.
+std::string cubin_for(std::string_view linked, std::span<const std::string> parts, int arch);
 // Whether a real sm_`arch` card would accept code for sm_`code_arch`.
 bool is_compatible(int code_arch, int arch);
 

@@ -21,7 +21,7 @@ constexpr std::size_t kGridWorkspaceBytes = 256;
 using std::chrono_literals::operator""ms;
 // A kernel makes progress when a block ends. One that only waits for the clock needs no help from other streams.
 constexpr Backlog::Patience kHostPatience{10ms, 80ms}, kMemoryPatience{250ms, 2000ms},
-    kClockPatience{250ms, Backlog::Clock::duration::max()};
+    kClockPatience{2ms, Backlog::Clock::duration::max()};
 constexpr std::chrono::microseconds kPollInterval{200};
 
 double host_seconds() {
@@ -46,8 +46,10 @@ Watches what_it_watches(const isa::Program& program) {
   Watches watches = Watches::Nothing;
   for (const isa::Instruction& instruction : program.instructions) {
     const isa::MemoryUse& use = instruction.memory;
-    if (use.coherent && (use.op == isa::MemoryOp::Load || use.op == isa::MemoryOp::Atomic)) return Watches::Memory;
-    if (instruction.polls) watches = Watches::Clock;
+    const bool sees_others =
+        use.op == isa::MemoryOp::Load || use.op == isa::MemoryOp::Atomic || use.op == isa::MemoryOp::Fence;
+    if (use.coherent && sees_others) return Watches::Memory;
+    if (instruction.polls && instruction.flow != isa::Flow::Converge) watches = Watches::Clock;
   }
   return watches;
 }
@@ -64,23 +66,25 @@ void for_each_part(const Work& work, const std::function<void(const Work&)>& vis
 
 }  // namespace
 
-Device::Device()
-    : memory(gpu().memory.bytes, profiler_.checks()),
-      system(memory.device()),
-      default_pool(pools.add(Pool{})),
-      current_pool(default_pool) {
+Device::Device() : memory(gpu().memory.bytes, profiler_.checks()), system(memory.device()) {
   if (profiler_.checks()) memory.checker = &profiler_.start_checker(memory.device(), system, api_mutex());
+}
+
+PoolChoice& Device::pool_choice(exec::MemoryKind kind) {
+  PoolChoice& choice = pool_choices_[kind];
+  if (!choice.initial) choice.initial = choice.current = pools.add(Pool{kind});
+  return choice;
 }
 
 const binary::Cubin& Device::cubin(Library& library) {
   require(!library.unloaded, Status::InvalidResourceHandle);
   if (!library.cubin) {
     const double start = host_seconds();
-    const std::optional<LoadedObject> object = loaded_object_at(library.registered_fatbin);
-    const std::string_view readable(library.registered_fatbin,
-                                    object ? object->segment_end : library.registered_fatbin);
-    library.cubin =
-        std::make_shared<binary::Cubin>(binary::cubin_for(binary::leading_fatbin(readable), gpu().code_arch()));
+    const char* fatbin = unwrap_fatbin(library.registered_wrapper);
+    const std::optional<LoadedObject> object = loaded_object_at(fatbin);
+    const std::string_view readable(fatbin, object ? object->segment_end : fatbin);
+    library.cubin = std::make_shared<binary::Cubin>(binary::cubin_for(
+        binary::leading_fatbin(readable), relocatable_parts(library.registered_wrapper), gpu().code_arch()));
     loading_seconds_ += host_seconds() - start;
   }
   return *library.cubin;
@@ -244,6 +248,7 @@ void Device::run_kernel(const KernelLaunch& request, std::uint64_t stream) {
   config.stack_limit_bytes = static_cast<std::uint32_t>(settings.stack_bytes);
   config.preferred_carveout_percent = request.preferred_carveout_percent >= 0 ? request.preferred_carveout_percent
                                                                               : function.preferred_carveout_percent;
+  config.grid_id = ++launch_count_;
   if (request.cooperative) config.grid_workspace = take_grid_workspace();
 
   exec::Launch launch(gpu(), kernel(function), config, request.parameters, memory.device().space(), &system);

@@ -21,6 +21,11 @@ struct DeviceSettings {
   int cache_preference = 0;
 };
 
+// Where one kind of memory comes from when a call names no pool.
+struct PoolChoice {
+  Pool *initial = nullptr, *current = nullptr;
+};
+
 class Device {
   profile::Profiler profiler_;  // first, since it knows the card
 
@@ -49,6 +54,7 @@ class Device {
   void finish_work() { backlog.wait(Ordering::after_all()); }
   // Before an allocation, whose address should not depend on how far earlier work has come.
   void let_work_settle() { backlog.wait(Ordering::after_all(), Backlog::Stall::Lasting); }
+  PoolChoice& pool_choice(exec::MemoryKind kind);
   void release_idle_pool_memory() const {
     pools.for_each([](Pool& pool) { pool.release_idle(); });
   }
@@ -65,8 +71,6 @@ class Device {
   HandleTable<Event> events;
   HandleTable<Graph, Status::InvalidValue> graphs, executable_graphs;
   HandleTable<Pool, Status::InvalidValue> pools;
-  Pool* default_pool;
-  Pool* current_pool;
   DeviceSettings settings;
 
  private:
@@ -87,6 +91,8 @@ class Device {
   DeviceTime time_;
   double loading_seconds_ = 0;  // which events leave out
   std::uint64_t next_code_address_ = exec::Module::kFirstCodeAddress;
+  std::uint64_t launch_count_ = 0;
+  std::map<exec::MemoryKind, PoolChoice> pool_choices_;
   std::vector<isa::DeviceAddr> idle_grid_workspaces_;
 };
 

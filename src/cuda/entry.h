@@ -22,6 +22,18 @@ std::recursive_mutex& api_mutex();
 // This thread's.
 Status& last_error();
 
+// For a call of the driver's whose failure a program may expect, and which the runtime's last error must not show.
+class KeepsLastError {
+ public:
+  KeepsLastError() = default;
+  KeepsLastError(const KeepsLastError&) = delete;
+  KeepsLastError& operator=(const KeepsLastError&) = delete;
+  ~KeepsLastError() { last_error() = before_; }
+
+ private:
+  Status before_ = last_error();
+};
+
 enum class Needs : bool { NoContext, Context };
 Status enter(Needs needs, void (*call)(const void* body, Device&), const void* body) noexcept;
 

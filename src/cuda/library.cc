@@ -11,13 +11,20 @@ namespace warpgrind::cuda {
 namespace {
 
 struct FatbinWrapper {
-  static constexpr std::uint32_t kMagic = 0x466243b1;
+  static constexpr std::uint32_t kMagic = 0x466243b1, kLinkedVersion = 2;
 
   std::uint32_t magic, version;
   const char* fatbin;
+  const char* const* parts;  // of a linked one, up to a null
 };
 
 constexpr std::size_t kMaxImageBytes = std::size_t{1} << 32;
+
+const FatbinWrapper* as_wrapper(const void* image) {
+  const auto* magic = reinterpret_cast<const char*>(&FatbinWrapper::kMagic);
+  return std::strncmp(static_cast<const char*>(image), magic, 4) == 0 ? static_cast<const FatbinWrapper*>(image)
+                                                                      : nullptr;
+}
 
 }  // namespace
 
@@ -57,9 +64,16 @@ const VariableName* Registry::variable(const void* host_shadow) const {
 }
 
 const char* unwrap_fatbin(const void* image) {
-  const auto* start = static_cast<const char*>(image);
-  const bool wrapped = std::strncmp(start, reinterpret_cast<const char*>(&FatbinWrapper::kMagic), 4) == 0;
-  return wrapped ? static_cast<const FatbinWrapper*>(image)->fatbin : start;
+  const FatbinWrapper* wrapper = as_wrapper(image);
+  return wrapper ? wrapper->fatbin : static_cast<const char*>(image);
+}
+
+std::vector<std::string> relocatable_parts(const void* image) {
+  const FatbinWrapper* wrapper = as_wrapper(image);
+  if (!wrapper || wrapper->version != FatbinWrapper::kLinkedVersion || !wrapper->parts) return {};
+  std::vector<std::string> parts;
+  for (const char* const* part = wrapper->parts; *part; ++part) parts.emplace_back(image_at(*part));
+  return parts;
 }
 
 std::string_view image_at(const char* start) {

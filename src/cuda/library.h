@@ -30,7 +30,7 @@ struct Function {
 
 // A registered fatbin, a cudaLibrary_t, a CUlibrary or a CUmodule.
 struct Library {
-  const char* registered_fatbin = nullptr;  // in the program's own memory
+  const void* registered_wrapper = nullptr;  // in the program's own memory
   std::shared_ptr<const binary::Cubin> cubin;
   std::unique_ptr<exec::Module> module;
   std::map<std::string, Function, std::less<>> functions;
@@ -69,6 +69,8 @@ class Registry {
 
 // Where the fatbin is, if `image` is the wrapper that nvcc puts around one; otherwise `image`.
 const char* unwrap_fatbin(const void* image);
+// The fatbins that it was linked from, if `image` is the wrapper of one that was. Throws Error.
+std::vector<std::string> relocatable_parts(const void* image);
 // The bytes of a fatbin, cubin or PTX text that is known only by where it starts. Throws Error.
 std::string_view image_at(const char* start);
 

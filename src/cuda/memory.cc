@@ -45,7 +45,9 @@ void* Memory::allocate(std::size_t bytes, MemoryKind kind, const char* origin) {
 }
 
 void* Memory::allocate_from(const std::shared_ptr<Pool>& pool, std::size_t bytes) {
-  void* pointer = allocate(bytes, pool->is_on_host ? MemoryKind::Pinned : MemoryKind::Device, "cudaMallocAsync");
+  const std::uint64_t limit = round_up(pool->max_bytes, Pool::kChunkBytes);
+  require(limit == 0 || bytes <= limit - pool->used_bytes, Status::MemoryAllocation);
+  void* pointer = allocate(bytes, pool->kind, "cudaMallocAsync");
   if (pointer) pools_[pointer] = pool;
   pool->take(bytes);
   return pointer;

@@ -17,12 +17,15 @@ inline void* to_pointer(isa::DeviceAddr address) { return reinterpret_cast<void*
 
 // cudaChannelFormatDesc
 struct ChannelFormat {
-  enum Kind : int { kSigned, kUnsigned, kFloat };
+  enum Kind : int { kSigned, kUnsigned, kFloat, kNone, kFirstUnorm = 5, kFirstSnorm = 11, kLastSnorm = 16 };
 
   int bits[4]{};
   int kind = kSigned;
 
   std::size_t element_bytes() const { return (bits[0] + bits[1] + bits[2] + bits[3]) / 8; }
+  // Such integers can be read only as normalized floats.
+  bool is_normalized() const { return kind >= kFirstUnorm && kind <= kLastSnorm; }
+  int plain_kind() const { return !is_normalized() ? kind : kind < kFirstSnorm ? kUnsigned : kSigned; }
 };
 
 // A CUDA array, stored row after row.
@@ -49,8 +52,9 @@ struct Pool {
   void trim_to(std::uint64_t bytes);
   void release_idle() { trim_to(release_threshold - release_threshold % kChunkBytes); }
 
+  exec::MemoryKind kind = exec::MemoryKind::Device;
   int handle_types = 0;
-  bool is_on_host = false;
+  std::uint64_t max_bytes = 0;  // 0 for no limit
   std::uint64_t release_threshold = 0, used_bytes = 0, most_used_bytes = 0, reserved_bytes = 0, most_reserved_bytes = 0;
   int reuse_policies[3] = {1, 1, 1};
 };
@@ -65,6 +69,8 @@ class Memory {
   // Null for 0 bytes. `origin` is the call's name.
   void* allocate(std::size_t bytes, exec::MemoryKind kind, const char* origin);
   void* allocate_from(const std::shared_ptr<Pool>& pool, std::size_t bytes);
+  // Null unless a pool gave out memory that starts there.
+  Pool* pool_of(const void* start) const { return pools_.contains(start) ? pools_.at(start).get() : nullptr; }
   GraphAllocation allocate_for_graph(std::size_t bytes);
   // Another process's.
   void* import(exec::FilePlace place, std::uint64_t bytes);

@@ -44,6 +44,7 @@ constexpr ChangedFunction kChangedFunctions[] = {
     {"cudaMemAdvise", "cuMemAdvise", "cuMemAdvise_v2"},
     {"cudaMemPrefetchAsync", "cuMemPrefetchAsync", "cuMemPrefetchAsync_v2"},
     {"cudaMemcpyBatchAsync", "cudaMemcpyBatchAsync", "cuMemcpyBatchAsync_v2"},
+    {"cudaMemcpy3DBatchAsync", "cudaMemcpy3DBatchAsync", "cuMemcpy3DBatchAsync_v2"},
     {"cudaStreamGetCaptureInfo", "cuStreamGetCaptureInfo", "cuStreamGetCaptureInfo_v3"},
 };
 

@@ -26,12 +26,12 @@ void Streams::destroy(const Stream* handle) {
 Stream& Streams::operator[](const Stream* handle) {
   if (handle > per_thread_handle()) return created_[handle];
   const auto own = per_thread_.find(std::this_thread::get_id());
-  if (handle == per_thread_handle()) {
-    return own != per_thread_.end() ? own->second : per_thread_[std::this_thread::get_id()] = Stream{next_id_++};
-  }
-  // Most calls' per-thread variants share one implementation with the others. Which stream 0 means changes nothing
-  // unless the per-thread stream is being captured, and then the legacy stream may not be used.
-  return !handle && own != per_thread_.end() && own->second.capture ? own->second : legacy_;
+  // Most calls' per-thread variants share one implementation with the others. The legacy stream can stand in for a
+  // per-thread one, since it orders more, but not during a capture.
+  const bool is_captured = own != per_thread_.end() && own->second.capture;
+  const bool legacy_may_not = is_captured || (has_per_thread_calls_ && !captures_.empty());
+  if (handle != per_thread_handle() && (handle || !legacy_may_not)) return legacy_;
+  return own != per_thread_.end() ? own->second : per_thread_[std::this_thread::get_id()] = Stream{next_id_++};
 }
 
 void Streams::reset() {

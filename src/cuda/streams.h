@@ -1,6 +1,7 @@
 // Streams, events and captures. A stream holds no work: what has not run yet is in the Backlog.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <optional>
 #include <thread>
@@ -62,7 +63,10 @@ class Streams {
  public:
   static Stream* per_thread_handle() { return reinterpret_cast<Stream*>(2); }
   // For the calls of a program that was compiled with per-thread default streams.
-  static Stream* or_per_thread(Stream* handle) { return handle ? handle : per_thread_handle(); }
+  static Stream* or_per_thread(Stream* handle) {
+    has_per_thread_calls_ = true;
+    return handle ? handle : per_thread_handle();
+  }
   // This thread's, for cudaThreadExchangeStreamCaptureMode.
   static CaptureMode& thread_mode();
 
@@ -86,6 +90,7 @@ class Streams {
   template <class Forbids>
   void spoil_captures(Status status, Forbids forbids);
 
+  static inline std::atomic<bool> has_per_thread_calls_ = false;
   Stream legacy_{.id = Stream::kLegacyId};
   std::map<std::thread::id, Stream> per_thread_;
   HandleTable<Stream> created_;

@@ -7,11 +7,11 @@ namespace {
 
 using isa::Texture;
 
-constexpr std::size_t kPitchAlignment = 32, kMaxLinearTexels = 1 << 28, kMaxPitchedSide = 131072;
+constexpr std::size_t kPitchAlignment = 32, kMaxPitchedSide = 131072;
 
 void set_format(Texture& texture, const ChannelFormat& format) {
   check_format(format);
-  texture.channel = static_cast<Texture::Channel>(format.kind);
+  texture.channel = static_cast<Texture::Channel>(format.plain_kind());
   texture.channel_bytes = format.bits[0] / 8;
   texture.channels = format.element_bytes() / texture.channel_bytes;
 }
@@ -80,12 +80,17 @@ void apply_view(Texture& texture, const ResourceView& view, const Array& array) 
 }  // namespace
 
 void check_format(const ChannelFormat& format) {
-  constexpr int kNoKind = 3;
-  if (format.kind > kNoKind) unsupported("a block-compressed, planar or pre-normalized channel format");
+  if (format.plain_kind() > ChannelFormat::kNone) unsupported("a block-compressed or planar channel format");
   const auto [x, y, z, w] = format.bits;
   const bool one_size = (y == 0 && z == 0 && w == 0) || (y == x && z == w && (z == 0 || z == x));
   const bool known_size = x == 32 || x == 16 || (x == 8 && format.kind != ChannelFormat::kFloat);
-  require(one_size && known_size && format.kind >= 0 && format.kind != kNoKind, Status::InvalidChannelDescriptor);
+  require(one_size && known_size && format.kind >= 0 && format.kind != ChannelFormat::kNone,
+          Status::InvalidChannelDescriptor);
+}
+
+std::size_t max_linear_texels(const ChannelFormat& format) {
+  check_format(format);
+  return std::min(std::size_t{1} << 30, (std::size_t{1} << 32) / format.element_bytes());
 }
 
 Textures::Textures(Memory& memory) : memory_(memory) { memory_.device().set_textures(&table_); }
@@ -102,7 +107,7 @@ isa::TextureLevel Textures::linear_level(const Resource& resource) const {
   const isa::DeviceAddr address = to_address(resource.source);
   if (resource.type == Resource::kLinear) {
     const std::size_t texels = resource.width / resource.format.element_bytes();
-    require(texels <= kMaxLinearTexels && address % resource.format.element_bytes() == 0);
+    require(texels <= max_linear_texels(resource.format) && address % resource.format.element_bytes() == 0);
     return {address, 0, {static_cast<std::uint32_t>(texels), 1, 1}};
   }
   require(resource.type == Resource::kPitched && resource.pitch % kPitchAlignment == 0 &&
@@ -128,6 +133,8 @@ std::uint64_t Textures::create(const Resource& resource, const Sampling* samplin
   if (arrays.empty()) texture.levels.push_back(linear_level(resource));
   require(!view || !arrays.empty());
   if (view) apply_view(texture, *view, *arrays.front());
+  require(!sampling || sampling->normalized_values || !format(resource, view).is_normalized(),
+          Status::InvalidNormSetting);
   if (sampling) set_sampling(texture, *sampling, resource.type == Resource::kLinear);
 
   // The lowest free handle, and never 0.

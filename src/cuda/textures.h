@@ -70,5 +70,7 @@ class Textures {
 
 // Throws Failure unless it is 1, 2 or 4 channels of one size.
 void check_format(const ChannelFormat& format);
+// Of a texture over linear memory.
+std::size_t max_linear_texels(const ChannelFormat& format);
 
 }  // namespace warpgrind::cuda

@@ -13,9 +13,10 @@ constexpr int kAbsent = -1;
 // Offsets, as ptxas reads them for PTX's special registers and address conversions. Those of sm_90 agree with a dump of
 // the bank on an H100.
 struct Layout {
-  int block, grid, stack_top, dynamic_shared, sm_count, environment;
+  int block, grid, stack_top, dynamic_shared, sm_count, environment, grid_id;
   int local_window, constant_window;
   int shared_window = kAbsent, bank_address = kAbsent, parameter_address = kAbsent;
+  int parameter_end = kAbsent, parameter_end_address = kAbsent;
   int reserved_shared = kAbsent, all_shared = kAbsent;
   int cluster = kAbsent, cluster_reciprocal = kAbsent, clusters = kAbsent, cluster_blocks = kAbsent;
 };
@@ -26,21 +27,30 @@ constexpr Layout kTuring = {.block = 0x0,
                             .dynamic_shared = 0x2c,
                             .sm_count = 0x10c,
                             .environment = 0x88,
+                            .grid_id = 0x30,
                             .local_window = 0x20,
                             .constant_window = 0x50,
                             .shared_window = 0x18,
                             .bank_address = 0x40,
-                            .reserved_shared = 0x114};
+                            .parameter_end = 0x114};
+constexpr Layout kAmpere = [] {
+  Layout layout = kTuring;
+  layout.parameter_end = 0x12c;
+  layout.reserved_shared = 0x114;
+  return layout;
+}();
 constexpr Layout kHopper = {.block = 0x0,
                             .grid = 0xc,
                             .stack_top = 0x28,
                             .dynamic_shared = 0x2c,
                             .sm_count = 0x10c,
                             .environment = 0x40,
+                            .grid_id = 0x30,
                             .local_window = 0x20,
                             .constant_window = 0xd0,
                             .shared_window = 0x18,
                             .parameter_address = 0x198,
+                            .parameter_end_address = 0x1a0,
                             .reserved_shared = 0x114,
                             .all_shared = 0x13c,
                             .cluster = 0x144,
@@ -53,9 +63,11 @@ constexpr Layout kBlackwell = {.block = 0x360,
                                .dynamic_shared = 0x2ac,
                                .sm_count = 0x2d0,
                                .environment = 0x250,
+                               .grid_id = 0x140,
                                .local_window = 0x2f8,
                                .constant_window = 0x120,
                                .parameter_address = 0x348,
+                               .parameter_end_address = 0x350,
                                .reserved_shared = 0x16c,
                                .all_shared = 0x2bc,
                                .cluster = 0x2a0,
@@ -70,7 +82,10 @@ std::vector<std::byte> fill_bank_zero(const Launch& launch, std::span<const std:
   constexpr std::size_t kDriverBytes = 0x380;
   const binary::KernelInfo& kernel = launch.kernel().info;
   const LaunchConfig& config = launch.config();
-  const Layout& at = kernel.arch >= 100 ? kBlackwell : kernel.arch >= 90 ? kHopper : kTuring;
+  const Layout& at = kernel.arch >= 100  ? kBlackwell
+                     : kernel.arch >= 90 ? kHopper
+                     : kernel.arch >= 80 ? kAmpere
+                                         : kTuring;
   std::vector<std::byte> bank(std::max(kDriverBytes, kernel.parameter_offset + parameters.size()));
   const auto put = [&](int offset, const auto& value) {
     if (offset != kAbsent) std::memcpy(&bank[offset], &value, sizeof value);
@@ -82,11 +97,15 @@ std::vector<std::byte> fill_bank_zero(const Launch& launch, std::span<const std:
   put(at.sm_count, launch.gpu().sm_count);
   // %envreg1 and %envreg2, the upper word first.
   put(at.environment + 4, std::rotl(config.grid_workspace, 32));
+  put(at.grid_id, config.grid_id);
   put(at.local_window, isa::kLocalWindow);
   put(at.constant_window, isa::kConstantWindow + kUserBank * isa::kConstantBankBytes);
   put(at.shared_window, isa::kSharedWindow);
   put(at.bank_address, isa::kConstantWindow);
   put(at.parameter_address, isa::kConstantWindow + kernel.parameter_offset);
+  const std::uint32_t parameter_end = kernel.parameter_offset + kernel.parameter_bytes;
+  put(at.parameter_end, parameter_end);
+  put(at.parameter_end_address, isa::kConstantWindow + parameter_end);
   put(at.reserved_shared, reserved_shared_bytes(kernel.arch));
   put(at.all_shared, reserved_shared_bytes(kernel.arch) + kernel.static_shared_bytes + config.dynamic_shared_bytes);
   // Cooperative groups keep their large tiles' state there. Before sm_90 the driver's part follows the kernel's own.

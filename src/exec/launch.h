@@ -23,6 +23,7 @@ struct LaunchConfig {
   std::uint32_t stack_limit_bytes = 1024;  // cudaLimitStackSize
   std::optional<int> preferred_carveout_percent;
   isa::DeviceAddr grid_workspace = 0;  // zeroed global memory for a cooperative launch's grid barrier
+  std::uint64_t grid_id = 1;           // counts the context's launches
 };
 
 // A fault, with the thread and the instruction that raised it.

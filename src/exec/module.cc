@@ -9,6 +9,7 @@
 
 #include "base/rounding.h"
 #include "binary/disassemble.h"
+#include "isa/syntax.h"
 
 namespace warpgrind::exec {
 namespace {
@@ -23,10 +24,23 @@ constexpr std::string_view kCodePrefix = ".text.";
 constexpr u32 kUserBank = 3;
 constexpr u64 kCodeAlignment = 1024;
 
-// R_CUDA_64 and R_CUDA_G64 (a generic address), and their 32-bit and function-table forms.
-enum Relocation : u32 { kAddress32 = 1, kAddress64 = 2, kGeneric32 = 3, kGeneric64 = 4, kUnified64 = 102 };
+// R_CUDA_64 and R_CUDA_G64 (a generic address), and their 32-bit and function-table forms. Only dynamic parallelism
+// would read a kernel's descriptor, so the kernel's address stands in for it.
+enum Relocation : u32 {
+  kAddress32 = 1,
+  kAddress64 = 2,
+  kGeneric32 = 3,
+  kGeneric64 = 4,
+  kDescriptor64 = 35,
+  kUnified64 = 102
+};
 
 bool is_code(const ElfSection& section) { return section.name.starts_with(kCodePrefix); }
+
+bool is_call(const binary::SassSection& code, u64 offset) {
+  const u64 line = offset / binary::kInstructionBytes;
+  return line < code.lines.size() && isa::parse_statement(code.lines[line].text).opcode == "CALL";
+}
 
 // N for .nv.constantN and .nv.constantN.KERNEL.
 std::optional<u32> constant_bank(const ElfSection& section) {
@@ -101,7 +115,8 @@ void Module::reset_variables() {
 void Module::relocate(const ElfRelocation& relocation) {
   const ElfSymbol& symbol = cubin_->symbols()[relocation.symbol];
   const bool narrow = relocation.type == kAddress32 || relocation.type == kGeneric32;
-  if (!narrow && relocation.type != kAddress64 && relocation.type != kGeneric64 && relocation.type != kUnified64) {
+  constexpr u32 kWideTypes[] = {kAddress64, kGeneric64, kDescriptor64, kUnified64};
+  if (!narrow && !std::ranges::count(kWideTypes, relocation.type)) {
     throw Error(fmt::format("the cubin has a relocation of type {} for {}, which is not supported", relocation.type,
                             symbol.name));
   }
@@ -152,35 +167,40 @@ std::optional<Variable> Module::variable(std::string_view name) const {
   return Variable{addresses_[symbol.section] + symbol.value, symbol.size};
 }
 
-// The functions that the kernel names, those whose addresses are in data, and so on from each of them.
+// The functions that the kernel calls by name, those whose addresses any data or code holds, and so on from each.
 std::vector<isa::CodeSection> Module::reachable_code(u32 kernel_section) const {
   const binary::ElfFile& elf = cubin_->elf();
-  std::multimap<u32, u32> callees;
-  for (const ElfRelocation& relocation : cubin_->relocations()) {
-    const ElfSymbol& target = cubin_->symbols()[relocation.symbol];
-    if (!is_code(elf.section(target.section)) || target.other & binary::Cubin::kEntryFlag) continue;
-    callees.emplace(is_data(elf.section(relocation.section)) ? kernel_section : relocation.section, target.section);
-  }
-  std::vector<u32> order = {kernel_section};
-  std::set<u32> seen = {kernel_section};
-  for (std::size_t i = 0; i < order.size(); ++i) {
-    for (auto [callee, end] = callees.equal_range(order[i]); callee != end; ++callee) {
-      if (seen.insert(callee->second).second) order.push_back(callee->second);
-    }
-  }
-
   std::map<std::string, const binary::SassSection*, std::less<>> by_name;
   for (const binary::SassSection& section : listing_->sections) {
     by_name.emplace(std::string(kCodePrefix) + section.name, &section);
   }
-  std::vector<isa::CodeSection> code;
-  for (const u32 index : order) {
-    const std::string_view name = elf.section(index).name;
+  const auto code_of = [&](u32 section) -> const binary::SassSection& {
+    const std::string_view name = elf.section(section).name;
     const auto found = by_name.find(name);
     if (found == by_name.end() || found->second->lines.empty()) {
       throw Error(fmt::format("nvdisasm printed no code for {}", name));
     }
-    code.push_back({found->second, addresses_[index]});
+    return *found->second;
+  };
+
+  std::multimap<u32, u32> callees;
+  for (const ElfRelocation& relocation : cubin_->relocations()) {
+    const ElfSymbol& target = cubin_->symbols()[relocation.symbol];
+    if (!is_code(elf.section(target.section)) || target.other & binary::Cubin::kEntryFlag) continue;
+    if (target.section == relocation.section) continue;  // mostly a return address
+    const ElfSection& holder = elf.section(relocation.section);
+    const bool escapes =
+        is_data(holder) || (is_code(holder) && !is_call(code_of(relocation.section), relocation.offset));
+    callees.emplace(escapes ? kernel_section : relocation.section, target.section);
+  }
+  std::vector<u32> order = {kernel_section};
+  std::set<u32> seen = {kernel_section};
+  std::vector<isa::CodeSection> code;
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    code.push_back({&code_of(order[i]), addresses_[order[i]]});
+    for (auto [callee, end] = callees.equal_range(order[i]); callee != end; ++callee) {
+      if (seen.insert(callee->second).second) order.push_back(callee->second);
+    }
   }
   return code;
 }

@@ -50,6 +50,7 @@ DeviceReader reader_for(const isa::Warp& warp, u32 lane) {
 }
 
 std::string refusal(std::string_view function) {
+  if (function.starts_with("__cuda_syscall_tex_grad")) return "warpgrind lacks texture gradients in 3D and on cubemaps";
   if (function.starts_with("cudaGraph"))
     return fmt::format("launching or changing a graph from a kernel ({})", function);
   if (function.starts_with("__cuda_syscall_cnp") || function.starts_with("cuda") || function.starts_with("__cudaCDP")) {

@@ -19,7 +19,7 @@ def fibonacci(n):
 def expected_output(sms=132):
     values = [fibonacci(i % 8 + 3) + 4 if i % 2 else i % 8 + 3 + 5 for i in range(32)]
     total = 1000 + sum(values[31 - i] * (i % 4 + 1) for i in range(32))
-    return f"first {values[1]}\ntotal {total} on {sms} SMs, cooperative 1\n"
+    return f"first {values[1]} in launch 2, 1\ntotal {total} on {sms} SMs, cooperative 1\n"
 
 
 def build(folder, *flags):
@@ -29,7 +29,7 @@ def build(folder, *flags):
 
 @pytest.mark.parametrize(
     "flags",
-    ["-arch=sm_90 -G", "-arch=sm_90 -rdc=true --use_fast_math", "-arch=compute_75 -Xfatbin -compress-all"],
+    ["-arch=sm_90 -G", "-arch=sm_90 -rdc=true --use_fast_math", "-arch=compute_75 -Xfatbin -compress-all", "-arch=compute_80 -rdc=true"],
 )
 def test_each_way_of_compiling_gives_the_same_result(warpgrind, flags):
     done = warpgrind(*QUIET, build(warpgrind.folder, *flags.split()))

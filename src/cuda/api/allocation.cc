@@ -37,7 +37,7 @@ PointerAttributes describe(const Allocation* allocation, const void* pointer) {
 }
 
 // By CUpointer_attribute. Each is 0 for a pointer that CUDA does not know.
-void write_pointer_attribute(const Allocation* known, const void* pointer, int attribute, void* output) {
+void write_pointer_attribute(const Memory& memory, const void* pointer, int attribute, void* output) {
   enum {
     kContext = 1,
     kType,
@@ -47,27 +47,36 @@ void write_pointer_attribute(const Allocation* known, const void* pointer, int a
     kBufferId,
     kIsManaged,
     kOrdinal,
-    kStart = 11,
+    kCanBeShared,
+    kStart,
     kSize,
     kMapped,
-    kPool = 17
+    kHandleTypes,
+    kAccess = 16,
+    kPool
   };
+  constexpr unsigned kReadAndWrite = 3;
+  const Allocation* known = memory.containing(pointer);
   const auto write = [&]<class T>(T value) { at(static_cast<T*>(output)) = known ? value : T{}; };
   const Allocation allocation = known ? *known : Allocation{};
   const PointerAttributes described = describe(known, pointer);
+  const Pool* pool = memory.pool_of(to_pointer(allocation.address));
   switch (attribute) {
     case kContext: return write(&primary_context());
     case kType: return write(std::min(described.type, MemoryType::Device));
     case kDevicePointer: return write(described.device_pointer);
     case kHostPointer: return write(described.host_pointer);
-    case kSyncMemops: return write(false);
+    case kSyncMemops: return write(true);
     case kBufferId: return write(allocation.serial);
     case kIsManaged: return write(described.type == MemoryType::Managed);
     case kOrdinal: return write(0);
     case kStart: return write(allocation.address);
     case kSize: return write(allocation.bytes);
     case kMapped: return write(true);
-    case kPool: return write(static_cast<Pool*>(nullptr));
+    case kCanBeShared: return write(allocation.kind == MemoryKind::Device && !allocation.is_reservation && !pool);
+    case kHandleTypes: return write(pool ? pool->handle_types : 0);
+    case kAccess: return write(kReadAndWrite);
+    case kPool: return write(pool);
     default: unsupported("pointer attribute " + std::to_string(attribute));
   }
 }
@@ -96,6 +105,7 @@ WARPGRIND_API cudaMalloc(void** pointer, std::size_t bytes) {
 }
 
 WARPGRIND_API cuMemAlloc_v2(void** pointer, std::size_t bytes) {
+  const KeepsLastError kept;
   return bytes ? allocate(pointer, bytes, MemoryKind::Device, "cuMemAlloc") : Status::InvalidValue;
 }
 
@@ -201,20 +211,29 @@ WARPGRIND_API cudaPointerGetAttributes(PointerAttributes* attributes, const void
 }
 
 WARPGRIND_API cuPointerGetAttribute(void* value, int attribute, const void* pointer) {
+  const KeepsLastError kept;
   return guarded([&](Device& device) {
-    write_pointer_attribute(&at(device.memory.containing(pointer)), pointer, attribute, value);
+    require(device.memory.containing(pointer));
+    write_pointer_attribute(device.memory, pointer, attribute, value);
   });
 }
 
 WARPGRIND_API cuPointerGetAttributes(unsigned count, const int* attributes, void** values, const void* pointer) {
   return guarded([&](Device& device) {
     require(attributes && values);
-    for (unsigned i = 0; i < count; ++i)
-      write_pointer_attribute(device.memory.containing(pointer), pointer, attributes[i], values[i]);
+    for (unsigned i = 0; i < count; ++i) write_pointer_attribute(device.memory, pointer, attributes[i], values[i]);
   });
 }
 
+// The one that can be set makes blocking copies and fills complete before they return, as they always do here.
+WARPGRIND_API cuPointerSetAttribute(const void* value, int attribute, const void* pointer) {
+  constexpr int kSyncMemops = 6;
+  return guarded(
+      [&](Device& device) { require(value && attribute == kSyncMemops && device.memory.containing(pointer)); });
+}
+
 WARPGRIND_API cuMemGetAddressRange_v2(isa::DeviceAddr* start, std::size_t* bytes, const void* pointer) {
+  const KeepsLastError kept;
   return guarded([&](Device& device) {
     const Allocation* allocation = device.memory.containing(pointer);
     require(allocation, Status::SymbolNotFound);

@@ -132,6 +132,7 @@ WARPGRIND_API cuCtxGetCurrent(Context** context) {
 }
 
 WARPGRIND_API cuCtxGetDevice_v2(int* ordinal, Context* context) {
+  const KeepsLastError kept;
   return guarded_query([&](Device&) {
     given_or_current(context);
     at(ordinal) = 0;
@@ -142,6 +143,10 @@ WARPGRIND_API cuCtxGetDevice(int* ordinal) { return cuCtxGetDevice_v2(ordinal, n
 
 WARPGRIND_API cuCtxGetFlags(unsigned* flags) {
   return guarded_query([&](Device&) { at(flags) = given_or_current(nullptr).flags; });
+}
+
+WARPGRIND_API cuCtxSetFlags(unsigned flags) {
+  return guarded_query([&](Device&) { given_or_current(nullptr).flags = flags; });
 }
 
 WARPGRIND_API cuCtxGetId(Context* context, unsigned long long* id) {

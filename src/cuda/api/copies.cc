@@ -18,6 +18,32 @@ struct PeerCopy {
   }
 };
 
+// cudaMemcpy3DBatchOp and CUDA_MEMCPY3D_BATCH_OP. They count elements, which are bytes unless an array is involved.
+struct BatchedCopy {
+  struct Side {
+    static constexpr int kArray = 2;
+
+    int type;
+    const void* start;
+    Extent numbers;  // a position in an array; otherwise a row's length and a layer's height, each 0 if packed
+  } from, to;
+  Extent extent;
+  int access_order, flags;
+
+  Copy decode(const Memory& memory) const {
+    const Side& sized = from.type == Side::kArray ? from : to;
+    const std::size_t element =
+        sized.type == Side::kArray ? memory.array(static_cast<const Array*>(sized.start)).format.element_bytes() : 1;
+    const auto convert = [&](const Side& side) -> CopySide {
+      const Extent& given = side.numbers;
+      if (side.type == Side::kArray) return {static_cast<const Array*>(side.start), given};
+      return {.pointer = {side.start, element * (given.width ? given.width : extent.width), 0,
+                          given.height ? given.height : extent.height}};
+    };
+    return {convert(from), convert(to), extent};
+  }
+};
+
 CopySide pitched(const void* start, std::size_t pitch) { return {.pointer = {start, pitch}}; }
 
 Status copy_2d(Queue queue, const CopySide& to, const CopySide& from, std::size_t width, std::size_t height,
@@ -40,12 +66,15 @@ Status copy_2d(Queue queue, const CopySide& to, const CopySide& from, std::size_
 }
 
 // The older calls treat an array as one run of bytes.
+const void* byte_of(const Array& array, std::size_t x, std::size_t y) {
+  require(x < array.pitch() && y < array.rows());
+  return to_pointer(to_address(array.start) + y * array.pitch() + x);
+}
+
 Status copy_array_bytes(Queue queue, const Array* array, std::size_t x, std::size_t y, const void* other,
                         std::size_t bytes, CopyKind kind, bool into_array) {
   return transfer(queue, [&](Device& device) {
-    const Array& stored = device.memory.array(array);
-    require(x < stored.pitch() && y < stored.rows());
-    const void* start = to_pointer(to_address(stored.start) + y * stored.pitch() + x);
+    const void* start = byte_of(device.memory.array(array), x, y);
     return into_array ? Copy::linear(start, other, bytes, kind) : Copy::linear(other, start, bytes, kind);
   });
 }
@@ -60,6 +89,8 @@ Fill fill_bytes(const void* start, int value, std::size_t width, std::size_t pit
 }
 
 Status fill_3d(Queue queue, const PitchedPointer& pointer, int value, const Extent& extent) {
+  if (extent.height == pointer.height)
+    return transfer(queue, fill_bytes(pointer.start, value, extent.width, pointer.pitch, extent.height * extent.depth));
   Status status = Status::Success;
   for (std::size_t slice = 0; slice < extent.depth && status == Status::Success; ++slice) {
     const void* start = to_pointer(to_address(pointer.start) + slice * pointer.pitch * pointer.height);
@@ -162,6 +193,27 @@ WARPGRIND_API cudaMemcpyFromArrayAsync(void* to, const Array* from, std::size_t 
   return copy_array_bytes({stream}, from, x, y, to, bytes, kind, false);
 }
 
+WARPGRIND_API cudaMemcpyArrayToArray(Array* to, std::size_t to_x, std::size_t to_y, const Array* from,
+                                     std::size_t from_x, std::size_t from_y, std::size_t bytes, CopyKind kind) {
+  return transfer(kBlocking, [&](Device& device) {
+    return Copy::linear(byte_of(device.memory.array(to), to_x, to_y),
+                        byte_of(device.memory.array(from), from_x, from_y), bytes, kind);
+  });
+}
+
+WARPGRIND_API cuMemcpyAtoA_v2(Array* to, std::size_t to_offset, const Array* from, std::size_t from_offset,
+                              std::size_t bytes) {
+  return cudaMemcpyArrayToArray(to, to_offset, 0, from, from_offset, 0, bytes, CopyKind::Inferred);
+}
+
+WARPGRIND_API cuMemcpyHtoAAsync_v2(Array* to, std::size_t offset, const void* from, std::size_t bytes, Stream* stream) {
+  return cudaMemcpyToArrayAsync(to, offset, 0, from, bytes, CopyKind::Inferred, stream);
+}
+
+WARPGRIND_API cuMemcpyAtoHAsync_v2(void* to, const Array* from, std::size_t offset, std::size_t bytes, Stream* stream) {
+  return cudaMemcpyFromArrayAsync(to, from, offset, 0, bytes, CopyKind::Inferred, stream);
+}
+
 WARPGRIND_API cuMemcpyHtoA_v2(Array* to, std::size_t offset, const void* from, std::size_t bytes) {
   return cudaMemcpyToArray(to, offset, 0, from, bytes, CopyKind::Inferred);
 }
@@ -178,6 +230,14 @@ WARPGRIND_API cudaMemcpy3D(const Copy* copy) {
 
 WARPGRIND_API cudaMemcpy3DAsync(const Copy* copy, Stream* stream) {
   return transfer({stream}, [&](Device&) { return at(copy); });
+}
+
+WARPGRIND_API cuMemcpy3DBatchAsync_v2(std::size_t count, const BatchedCopy* copies, unsigned long long,
+                                      Stream* stream) {
+  Status status = copies && stream ? Status::Success : Status::InvalidValue;
+  for (std::size_t i = 0; i < count && status == Status::Success; ++i)
+    status = transfer({stream}, [&](Device& device) { return copies[i].decode(device.memory); });
+  return status;
 }
 
 WARPGRIND_API cudaMemcpy3DPeer(const PeerCopy* copy) {

@@ -64,13 +64,24 @@ WARPGRIND_API cudaGetDevice(int* ordinal) {
 WARPGRIND_ALIAS(cudaChooseDevice, cudaGetDevice);
 
 WARPGRIND_API cuDeviceGet(int* handle, int ordinal) {
+  const KeepsLastError kept;
   return about_device(ordinal, [&](Device&) { at(handle) = 0; });
 }
 
 WARPGRIND_API cudaSetDevice(int ordinal) {
-  return about_device(ordinal, [](Device&) { use_primary_context_if_none(); });
+  return about_device(ordinal, [](Device&) {
+    ContextStack& stack = context_stack();
+    if (stack.top() && stack.top() != &primary_context()) {
+      stack.entries[stack.size - 1] = &primary_context();
+      ++primary_context().references;
+    }
+    use_primary_context_if_none();
+  });
 }
-WARPGRIND_ALIAS(cudaInitDevice, cudaSetDevice);
+
+WARPGRIND_API cudaInitDevice(int ordinal) {
+  return about_device(ordinal, [](Device&) {});
+}
 
 WARPGRIND_API cudaSetValidDevices(const int* ordinals, int count) {
   return guarded_query([&](Device&) {
@@ -164,6 +175,9 @@ WARPGRIND_API cudaDeviceEnablePeerAccess(int peer) {
   return last_error() = peer ? Status::InvalidDevice : Status::PeerAccessUnsupported;
 }
 WARPGRIND_ALIAS(cudaDeviceDisablePeerAccess, cudaDeviceEnablePeerAccess);
+
+WARPGRIND_API cudaDeviceGetP2PAttribute() { return last_error() = Status::InvalidDevice; }
+WARPGRIND_API cuDeviceGetP2PAttribute() { return Status::InvalidDevice; }
 
 WARPGRIND_API cudaDeviceSynchronize() {
   return guarded([](Device& device) {

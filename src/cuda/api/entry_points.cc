@@ -23,12 +23,14 @@ constexpr std::pair<std::string_view, int> kIntroduced[] = {
     {"cuCtxGetDevice_v2", 13000},
     {"cuGetProcAddress_v2", 12000},
     {"cuGraphAddDependencies_v2", 12030},
+    {"cuGraphAddNode_v2", 12030},
     {"cuGraphGetEdges_v2", 12030},
     {"cuGraphNodeGetDependencies_v2", 12030},
     {"cuGraphNodeGetDependentNodes_v2", 12030},
     {"cuGraphRemoveDependencies_v2", 12030},
     {"cuMemAdvise_v2", 12020},
     {"cuMemPrefetchAsync_v2", 12020},
+    {"cuMemcpy3DBatchAsync_v2", 13000},
     {"cuMemcpyBatchAsync_v2", 13000},
     {"cuStreamGetCaptureInfo_v2", 11030},
     {"cuStreamGetCaptureInfo_v3", 12030},
@@ -83,6 +85,7 @@ WARPGRIND_API cudaGetDriverEntryPoint(const char* name, void** function, unsigne
 }
 
 WARPGRIND_API cuGetExportTable(const void** table) {
+  const KeepsLastError kept;
   const LoadedObject caller = loaded_object_at(__builtin_return_address(0)).value_or(LoadedObject{"the program"});
   set_optional(table, nullptr);
   return guarded_query([&](Device& device) {

@@ -3,6 +3,7 @@
 #include "cuda/launches.h"
 #include "cuda/redirect.h"
 #include "cuda/transfers.h"
+#include "cuda/value_operations.h"
 
 namespace warpgrind::cuda {
 namespace {
@@ -19,7 +20,9 @@ struct KernelParameters {
 
 // cudaMemAllocNodeParams
 struct AllocationParameters {
-  std::uint64_t pool_and_access[13];
+  int allocation_type, handle_types;
+  Location location;
+  std::uint64_t rest_of_pool_and_access[11];
   std::size_t bytes;
   const void* start;
 };
@@ -32,7 +35,14 @@ struct ConditionalParameters {
   Graph** bodies;
 };
 
-// cudaGraphNodeParams
+// CUDA_BATCH_MEM_OP_NODE_PARAMS
+struct BatchParameters {
+  const void* context;
+  unsigned count;
+  const BatchedOperation* operations;
+};
+
+// cudaGraphNodeParams and CUgraphNodeParams, which differ in how they describe a copy.
 struct AnyParameters {
   NodeType type;
   int reserved[3];
@@ -42,6 +52,11 @@ struct AnyParameters {
       int reserved[4];
       Copy copy;
     } copying;
+    struct {
+      int reserved[4];
+      DriverCopy3D copy;
+    } driver_copying;
+    BatchParameters batch;
     Fill fill;
     HostCall call;
     Graph* child;
@@ -87,6 +102,10 @@ Conditional conditional_work(Device& device, ConditionalParameters& given) {
   return conditional;
 }
 
+ValueOperations batch_work(Device& device, const BatchParameters& given) {
+  return value_operations(device.memory, {&at(given.operations), given.count});
+}
+
 Work any_work(Device& device, AnyParameters& given) {
   switch (given.type) {
     case kKernel: return kernel_work(device, given.kernel);
@@ -100,8 +119,14 @@ Work any_work(Device& device, AnyParameters& given) {
     case kAllocation: return allocation_work(device, given.allocation);
     case kFree: return GraphFree{given.freed};
     case kConditional: return conditional_work(device, given.conditional);
-    default: unsupported("a node of semaphores or of memory operations");
+    case kValues: return batch_work(device, given.batch);
+    default: unsupported("a node of semaphores");
   }
+}
+
+Work driver_work(Device& device, AnyParameters& given) {
+  if (given.type == kCopy) return checked(device, to_copy(device.memory, given.driver_copying.copy));
+  return any_work(device, given);
 }
 
 template <class Kind>
@@ -186,6 +211,14 @@ WARPGRIND_API cudaGraphKernelNodeGetAttribute(Node* node, int attribute, Attribu
   });
 }
 WARPGRIND_ALIAS(cuGraphKernelNodeGetAttribute, cudaGraphKernelNodeGetAttribute);
+
+WARPGRIND_API cudaGraphKernelNodeCopyAttributes(Node* to, Node* from) {
+  return guarded([&](Device&) {
+    work_of<KernelLaunch>(to).cooperative = work_of<KernelLaunch>(from).cooperative;
+    to->attributes = from->attributes;
+  });
+}
+WARPGRIND_ALIAS(cuGraphKernelNodeCopyAttributes, cudaGraphKernelNodeCopyAttributes);
 
 WARPGRIND_API cudaGraphAddMemcpyNode(Node** node, Graph* graph, Node* const* after, std::size_t count,
                                      const Copy* copy) {
@@ -385,8 +418,11 @@ WARPGRIND_API cudaGraphAddMemAllocNode(Node** node, Graph* graph, Node* const* a
 WARPGRIND_ALIAS(cuGraphAddMemAllocNode, cudaGraphAddMemAllocNode);
 
 WARPGRIND_API cudaGraphMemAllocNodeGetParams(Node* node, AllocationParameters* output) {
-  return guarded(
-      [&](Device&) { at(output) = {{}, work_of<GraphAllocation>(node).bytes, work_of<GraphAllocation>(node).start}; });
+  constexpr int kPinned = 1;
+  return guarded([&](Device&) {
+    const GraphAllocation& allocation = work_of<GraphAllocation>(node);
+    at(output) = {kPinned, 0, {Location::kDevice}, {}, allocation.bytes, allocation.start};
+  });
 }
 WARPGRIND_ALIAS(cuGraphMemAllocNodeGetParams, cudaGraphMemAllocNodeGetParams);
 
@@ -400,6 +436,19 @@ WARPGRIND_API cudaGraphMemFreeNodeGetParams(Node* node, const void** output) {
   return guarded([&](Device&) { at(output) = work_of<GraphFree>(node).start; });
 }
 WARPGRIND_ALIAS(cuGraphMemFreeNodeGetParams, cudaGraphMemFreeNodeGetParams);
+
+WARPGRIND_API cuGraphAddBatchMemOpNode(Node** node, Graph* graph, Node* const* after, std::size_t count,
+                                       const BatchParameters* given) {
+  return add_node(node, graph, after, count, [&](Device& device) { return batch_work(device, at(given)); });
+}
+
+WARPGRIND_API cuGraphBatchMemOpNodeSetParams(Node* node, const BatchParameters* given) {
+  return set_node(node, [&](Device& device) { return batch_work(device, at(given)); });
+}
+
+WARPGRIND_API cuGraphExecBatchMemOpNodeSetParams(Graph* executable, Node* node, const BatchParameters* given) {
+  return set_instance(executable, node, [&](Device& device) { return batch_work(device, at(given)); });
+}
 
 WARPGRIND_API cudaGraphAddEmptyNode(Node** node, Graph* graph, Node* const* after, std::size_t count) {
   return add_node(node, graph, after, count, [](Device&) { return Nothing{}; });
@@ -427,6 +476,23 @@ WARPGRIND_API cudaGraphExecNodeSetParams(Graph* executable, Node* node, AnyParam
   return set_instance(executable, node, [&](Device& device) { return any_work(device, at(given)); });
 }
 
+WARPGRIND_API cuGraphAddNode(Node** node, Graph* graph, Node* const* after, std::size_t count, AnyParameters* given) {
+  return add_node(node, graph, after, count, [&](Device& device) { return driver_work(device, at(given)); });
+}
+
+WARPGRIND_API cuGraphAddNode_v2(Node** node, Graph* graph, Node* const* after, const void*, std::size_t count,
+                                AnyParameters* given) {
+  return cuGraphAddNode(node, graph, after, count, given);
+}
+
+WARPGRIND_API cuGraphNodeSetParams(Node* node, AnyParameters* given) {
+  return set_node(node, [&](Device& device) { return driver_work(device, at(given)); });
+}
+
+WARPGRIND_API cuGraphExecNodeSetParams(Graph* executable, Node* node, AnyParameters* given) {
+  return set_instance(executable, node, [&](Device& device) { return driver_work(device, at(given)); });
+}
+
 WARPGRIND_API cudaGraphConditionalHandleCreate(const void** condition, Graph* handle, unsigned value,
                                                unsigned assigns_default) {
   return guarded([&](Device& device) {
@@ -436,6 +502,11 @@ WARPGRIND_API cudaGraphConditionalHandleCreate(const void** condition, Graph* ha
     device.memory.run(initial);
     if (assigns_default) graph.condition_defaults.push_back(initial);
   });
+}
+
+WARPGRIND_API cuGraphConditionalHandleCreate(const void** condition, Graph* graph, const void*, unsigned value,
+                                             unsigned assigns_default) {
+  return cudaGraphConditionalHandleCreate(condition, graph, value, assigns_default);
 }
 
 WARPGRIND_API cudaGraphNodeGetType(Node* node, int* type) {

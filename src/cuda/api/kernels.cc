@@ -45,7 +45,8 @@ enum FunctionAttribute : int {
   kMaxDynamicShared,
   kCarveout,
   kFirstClusterAttribute,
-  kLastClusterAttribute = 15
+  kFirstClusterHint = 14,
+  kLastClusterAttribute
 };
 
 // cudaFuncAttributes, up to its reserved part.
@@ -125,6 +126,7 @@ WARPGRIND_API cudaLaunchKernelExC(const LaunchConfig<std::size_t>* config, const
 WARPGRIND_API cuLaunchKernel(Function* kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                              unsigned block_y, unsigned block_z, unsigned shared_bytes, Stream* stream,
                              void** arguments, void** extra) {
+  const KeepsLastError kept;
   return launch(kernel, {nullptr, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes}, arguments,
                 extra, stream);
 }
@@ -137,6 +139,7 @@ WARPGRIND_API cuLaunchCooperativeKernel(Function* kernel, unsigned grid_x, unsig
 }
 
 WARPGRIND_API cuLaunchKernelEx(const LaunchConfig<unsigned>* config, Function* kernel, void** arguments, void** extra) {
+  const KeepsLastError kept;
   return launch_configured(config, kernel, arguments, extra);
 }
 
@@ -148,6 +151,13 @@ WARPGRIND_ALIAS(cuKernelGetFunction, cudaGetKernel);
 
 WARPGRIND_API cuFuncLoad(Function* kernel) {
   return guarded([&](Device& device) { device.module(*device.function(kernel).library); });
+}
+
+WARPGRIND_API cuFuncIsLoaded(int* loaded, Function* kernel) {
+  return guarded([&](Device& device) {
+    device.function(kernel);
+    at(loaded) = 1;
+  });
 }
 
 WARPGRIND_API cudaFuncGetName(const char** name, const void* kernel) {
@@ -201,7 +211,7 @@ WARPGRIND_API cudaFuncSetAttribute(const void* kernel, int attribute, int value)
       function.preferred_carveout_percent = value < 0 ? std::nullopt : std::optional(value);
     } else {
       require(attribute >= kFirstClusterAttribute && attribute <= kLastClusterAttribute);
-      if (value != 0) unsupported("a launch in thread block clusters");
+      if (value != 0 && attribute < kFirstClusterHint) unsupported("a launch in thread block clusters");
     }
   });
 }

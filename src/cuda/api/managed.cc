@@ -103,6 +103,32 @@ WARPGRIND_API cuMemPrefetchAsync(const void* start, std::size_t bytes, int id) {
   return cuMemPrefetchAsync_v2(start, bytes, location_of(id));
 }
 
+// Each location serves the ranges from its first index on.
+WARPGRIND_API cudaMemPrefetchBatchAsync(const void* const* starts, const std::size_t* sizes, std::size_t count,
+                                        const Location* locations, const std::size_t* first_indices,
+                                        std::size_t location_count) {
+  if (!starts || !sizes || !locations || !first_indices || location_count == 0 || first_indices[0] != 0)
+    return last_error() = Status::InvalidValue;
+  Status status = Status::Success;
+  for (std::size_t i = 0, used = 0; i < count && status == Status::Success; ++i) {
+    if (used + 1 < location_count && first_indices[used + 1] == i) ++used;
+    status = cuMemPrefetchAsync_v2(starts[i], sizes[i], locations[used]);
+  }
+  return status;
+}
+WARPGRIND_ALIAS(cuMemPrefetchBatchAsync, cudaMemPrefetchBatchAsync);
+WARPGRIND_ALIAS(cudaMemDiscardAndPrefetchBatchAsync, cudaMemPrefetchBatchAsync);
+WARPGRIND_ALIAS(cuMemDiscardAndPrefetchBatchAsync, cudaMemPrefetchBatchAsync);
+
+// Discarded memory may hold anything, so it keeps what it had.
+WARPGRIND_API cudaMemDiscardBatchAsync(const void* const* starts, const std::size_t* sizes, std::size_t count) {
+  return guarded([&](Device& device) {
+    require(starts && sizes);
+    for (std::size_t i = 0; i < count; ++i) advice_for(device, starts[i], sizes[i]);
+  });
+}
+WARPGRIND_ALIAS(cuMemDiscardBatchAsync, cudaMemDiscardBatchAsync);
+
 WARPGRIND_API cudaMemRangeGetAttributes(int** outputs, const std::size_t* sizes, const int* attributes,
                                         std::size_t count, const void* start, std::size_t bytes) {
   return guarded([&](Device& device) {

@@ -1,6 +1,6 @@
 // Loading and linking device code while the program runs. A module and a library are the same thing here.
-#include <algorithm>
 #include <cstdio>
+#include <cstring>
 
 #include "base/files.h"
 #include "binary/device_code.h"
@@ -10,23 +10,33 @@
 namespace warpgrind::cuda {
 namespace {
 
-// The arrays of CUjit_option that a caller passes. Only the logs are used.
+// Of the arrays of CUjit_option that a caller passes, only the logs are used.
 struct JitOptions {
-  enum Id : int { kWallTime = 2, kInfoLog, kInfoLogBytes, kErrorLog, kErrorLogBytes };
+  // Its option for the buffer's size comes back as the length of the text.
+  struct Log {
+    char* buffer = nullptr;
+    void** size = nullptr;
+    unsigned room = 0;
 
-  unsigned count = 0;
-  const int* ids = nullptr;
-  void** values = nullptr;
+    void write(const char* text) const {
+      if (!buffer || room == 0) return;
+      std::snprintf(buffer, room, "%s", text);
+      *size = to_pointer(std::strlen(buffer));
+    }
+  };
 
-  void** find(Id id) const {
-    const int* found = std::find(ids, ids + count, id);
-    return found == ids + count ? nullptr : values + (found - ids);
+  JitOptions() = default;
+  JitOptions(unsigned count, const int* ids, void** values) {
+    enum { kInfoLog = 3, kInfoLogBytes, kErrorLog, kErrorLogBytes };
+    for (unsigned i = 0; i < count && ids && values; ++i) {
+      Log& log = ids[i] <= kInfoLogBytes ? info : errors;
+      if (ids[i] == kInfoLog || ids[i] == kErrorLog) log.buffer = static_cast<char*>(values[i]);
+      if (ids[i] == kInfoLogBytes || ids[i] == kErrorLogBytes)
+        log = {log.buffer, &values[i], static_cast<unsigned>(to_address(values[i]))};
+    }
   }
-  void write_log(Id log, const char* text) const {
-    void **buffer = find(log), **size = find(static_cast<Id>(log + 1));
-    const auto bytes = size ? static_cast<unsigned>(to_address(*size)) : 0;
-    if (buffer && *buffer && bytes) std::snprintf(static_cast<char*>(*buffer), bytes, "%s", text);
-  }
+
+  Log info, errors;
 };
 
 struct Linker {
@@ -43,11 +53,11 @@ HandleTable<Linker>& linkers() {
 // Code that the program supplies as it runs may be wrong, and the program may deal with that.
 template <class Build>
 auto with_logs(const JitOptions& options, Status status, const Build& build) try {
-  options.write_log(JitOptions::kInfoLog, "");
-  options.write_log(JitOptions::kErrorLog, "");
+  options.info.write("");
+  options.errors.write("");
   return build();
 } catch (const Error& error) {
-  options.write_log(JitOptions::kErrorLog, error.what());
+  options.errors.write(error.what());
   throw Failure{status, error.what()};
 }
 
@@ -92,19 +102,29 @@ Status add_input(Linker* linker, int type, const auto& read) {
 
 }  // namespace
 
-WARPGRIND_API cuModuleLoadData(Library** module, const void* image) { return load_data(module, image, {}); }
+WARPGRIND_API cuModuleLoadData(Library** module, const void* image) {
+  const KeepsLastError kept;
+  return load_data(module, image, {});
+}
 WARPGRIND_ALIAS(cuModuleLoadFatBinary, cuModuleLoadData);
 
 WARPGRIND_API cuModuleLoadDataEx(Library** module, const void* image, unsigned count, const int* ids, void** values) {
+  const KeepsLastError kept;
   return load_data(module, image, {count, ids, values});
 }
 
-WARPGRIND_API cuModuleLoad(Library** module, const char* path) { return load_file(module, path, {}); }
+WARPGRIND_API cuModuleLoad(Library** module, const char* path) {
+  const KeepsLastError kept;
+  return load_file(module, path, {});
+}
 
 WARPGRIND_API cudaLibraryLoadData(Library** library, const void* image, const int* ids, void** values, unsigned count) {
   return load_data(library, image, {count, ids, values});
 }
-WARPGRIND_ALIAS(cuLibraryLoadData, cudaLibraryLoadData);
+
+WARPGRIND_API cuLibraryLoadData(Library** library, const void* image, const int* ids, void** values, unsigned count) {
+  return cuModuleLoadDataEx(library, image, count, ids, values);
+}
 
 WARPGRIND_API cudaLibraryLoadFromFile(Library** library, const char* path, const int* ids, void** values,
                                       unsigned count) {
@@ -133,8 +153,12 @@ WARPGRIND_API cudaLibraryGetKernel(Function** kernel, Library* handle, const cha
     at(kernel) = &found->second;
   });
 }
-WARPGRIND_ALIAS(cuLibraryGetKernel, cudaLibraryGetKernel);
-WARPGRIND_ALIAS(cuModuleGetFunction, cudaLibraryGetKernel);
+
+WARPGRIND_API cuLibraryGetKernel(Function** kernel, Library* handle, const char* name) {
+  const KeepsLastError kept;
+  return cudaLibraryGetKernel(kernel, handle, name);
+}
+WARPGRIND_ALIAS(cuModuleGetFunction, cuLibraryGetKernel);
 
 WARPGRIND_API cudaLibraryGetKernelCount(unsigned* count, Library* handle) {
   return guarded_query(
@@ -164,9 +188,13 @@ WARPGRIND_API cudaLibraryGetGlobal(isa::DeviceAddr* address, std::size_t* bytes,
   });
 }
 WARPGRIND_ALIAS(cudaLibraryGetManaged, cudaLibraryGetGlobal);
-WARPGRIND_ALIAS(cuLibraryGetGlobal, cudaLibraryGetGlobal);
-WARPGRIND_ALIAS(cuLibraryGetManaged, cudaLibraryGetGlobal);
-WARPGRIND_ALIAS(cuModuleGetGlobal_v2, cudaLibraryGetGlobal);
+
+WARPGRIND_API cuLibraryGetGlobal(isa::DeviceAddr* address, std::size_t* bytes, Library* handle, const char* name) {
+  const KeepsLastError kept;
+  return cudaLibraryGetGlobal(address, bytes, handle, name);
+}
+WARPGRIND_ALIAS(cuLibraryGetManaged, cuLibraryGetGlobal);
+WARPGRIND_ALIAS(cuModuleGetGlobal_v2, cuLibraryGetGlobal);
 
 WARPGRIND_API cuLibraryGetModule(Library** module, Library* handle) {
   return guarded([&](Device&) { at(module) = &Registry::instance().library(handle); });
@@ -195,6 +223,7 @@ WARPGRIND_API cuLinkAddFile_v2(Linker* linker, int type, const char* path) {
 }
 
 WARPGRIND_API cuLinkComplete(Linker* handle, void** cubin, std::size_t* bytes) {
+  const KeepsLastError kept;
   return guarded([&](Device& device) {
     Linker& linker = linkers()[handle];
     linker.linked = with_logs(linker.options, Status::InvalidPtx,

@@ -15,12 +15,14 @@ enum PoolAttribute : int {
   kMostUsed
 };
 
-constexpr int kPinned = 1;  // cudaMemAllocationType
+constexpr int kPinned = 1, kManaged = 2;  // cudaMemAllocationType
 
 // The start of cudaMemPoolProps.
 struct PoolProperties {
   int allocation_type, handle_types;
   Location location;
+  const void* windows_security;
+  std::size_t max_bytes;
 };
 
 // Of a pool's attributes, from kReserved on.
@@ -42,10 +44,16 @@ int as_pool_attribute(unsigned graph_attribute) {
   return kAttributes[graph_attribute];
 }
 
-void require_device_pool(const Location& location, int allocation_type) {
-  if (location.type != Location::kDevice || allocation_type != kPinned)
-    unsupported("a default pool of host or managed memory");
-  require_device(location.id);
+exec::MemoryKind kind_of(const Location& location, int allocation_type) {
+  require(location.type != Location::kDevice || location.id == 0);
+  if (allocation_type == kManaged) return exec::MemoryKind::Managed;
+  require(allocation_type == kPinned && location.type >= Location::kDevice);
+  return location.type == Location::kDevice ? exec::MemoryKind::Device : exec::MemoryKind::Pinned;
+}
+
+PoolChoice& on_card(Device& device, int ordinal = 0) {
+  require_device(ordinal);
+  return device.pool_choice(exec::MemoryKind::Device);
 }
 
 void allocate_in_stream(Device& device, void** pointer, std::size_t bytes, const Pool* pool, const Stream* stream) {
@@ -63,7 +71,7 @@ void allocate_in_stream(Device& device, void** pointer, std::size_t bytes, const
 }  // namespace
 
 WARPGRIND_API cudaMallocAsync(void** pointer, std::size_t bytes, Stream* stream) {
-  return guarded([&](Device& device) { allocate_in_stream(device, pointer, bytes, device.current_pool, stream); });
+  return guarded([&](Device& device) { allocate_in_stream(device, pointer, bytes, on_card(device).current, stream); });
 }
 WARPGRIND_ALIAS(cuMemAllocAsync, cudaMallocAsync);
 
@@ -76,7 +84,8 @@ WARPGRIND_API cudaFreeAsync(const void* pointer, Stream* stream) {
   return guarded([&](Device& device) {
     if (!pointer) return;
     const exec::Allocation* allocation = device.memory.containing(pointer);
-    require(!allocation || allocation->kind != exec::MemoryKind::Managed, Status::NotSupported);
+    require(!allocation || allocation->kind != exec::MemoryKind::Managed || device.memory.pool_of(pointer),
+            Status::NotSupported);
     require(!device.streams[stream].capture || device.memory.is_graph_memory(pointer));
     device.submit(stream, GraphFree{pointer});
   });
@@ -85,61 +94,55 @@ WARPGRIND_ALIAS(cuMemFreeAsync, cudaFreeAsync);
 
 WARPGRIND_API cudaMemPoolCreate(Pool** pool, const PoolProperties* properties) {
   return guarded([&](Device& device) {
-    if (at(properties).allocation_type > kPinned) unsupported("a pool of managed memory");
-    const bool is_on_host = properties->location.type > Location::kDevice;
-    require(pool && properties->allocation_type == kPinned &&
-            (is_on_host || (properties->location.type == Location::kDevice && properties->location.id == 0)));
-    *pool = device.pools.add(Pool{properties->handle_types, is_on_host});
+    require(pool && properties);
+    *pool = device.pools.add(Pool{kind_of(properties->location, properties->allocation_type), properties->handle_types,
+                                  properties->max_bytes});
   });
 }
 WARPGRIND_ALIAS(cuMemPoolCreate, cudaMemPoolCreate);
 
 WARPGRIND_API cudaMemPoolDestroy(Pool* pool) {
   return guarded([&](Device& device) {
-    require(pool != device.default_pool);
+    PoolChoice& choice = device.pool_choice(device.pools[pool].kind);
+    require(pool != choice.initial);
     device.pools.remove(pool);
-    if (pool == device.current_pool) device.current_pool = device.default_pool;
+    if (pool == choice.current) choice.current = choice.initial;
   });
 }
 WARPGRIND_ALIAS(cuMemPoolDestroy, cudaMemPoolDestroy);
 
 WARPGRIND_API cudaDeviceGetDefaultMemPool(Pool** pool, int ordinal) {
-  return guarded_query([&](Device& device) {
-    require_device(ordinal);
-    at(pool) = device.default_pool;
-  });
+  return guarded_query([&](Device& device) { at(pool) = on_card(device, ordinal).initial; });
 }
 WARPGRIND_ALIAS(cuDeviceGetDefaultMemPool, cudaDeviceGetDefaultMemPool);
 
 WARPGRIND_API cudaDeviceGetMemPool(Pool** pool, int ordinal) {
-  return guarded_query([&](Device& device) {
-    require_device(ordinal);
-    at(pool) = device.current_pool;
-  });
+  return guarded_query([&](Device& device) { at(pool) = on_card(device, ordinal).current; });
 }
 WARPGRIND_ALIAS(cuDeviceGetMemPool, cudaDeviceGetMemPool);
 
 WARPGRIND_API cudaMemGetDefaultMemPool(Pool** pool, const Location* location, int allocation_type) {
-  return guarded_query([&](Device& device) {
-    require_device_pool(at(location), allocation_type);
-    at(pool) = device.default_pool;
-  });
+  return guarded_query(
+      [&](Device& device) { at(pool) = device.pool_choice(kind_of(at(location), allocation_type)).initial; });
 }
 WARPGRIND_ALIAS(cuMemGetDefaultMemPool, cudaMemGetDefaultMemPool);
 
 WARPGRIND_API cudaMemGetMemPool(Pool** pool, const Location* location, int allocation_type) {
-  return guarded_query([&](Device& device) {
-    require_device_pool(at(location), allocation_type);
-    at(pool) = device.current_pool;
-  });
+  return guarded_query(
+      [&](Device& device) { at(pool) = device.pool_choice(kind_of(at(location), allocation_type)).current; });
 }
 WARPGRIND_ALIAS(cuMemGetMemPool, cudaMemGetMemPool);
 
-WARPGRIND_API cudaDeviceSetMemPool(int ordinal, Pool* pool) {
+WARPGRIND_API cudaMemSetMemPool(const Location* location, int allocation_type, Pool* pool) {
   return guarded_query([&](Device& device) {
-    require_device(ordinal);
-    device.current_pool = &device.pools[pool];
+    require(device.pools[pool].kind == kind_of(at(location), allocation_type));
+    device.pool_choice(pool->kind).current = pool;
   });
+}
+WARPGRIND_ALIAS(cuMemSetMemPool, cudaMemSetMemPool);
+
+WARPGRIND_API cudaDeviceSetMemPool(int ordinal, Pool* pool) {
+  return guarded_query([&](Device& device) { on_card(device, ordinal).current = &device.pools[pool]; });
 }
 WARPGRIND_ALIAS(cuDeviceSetMemPool, cudaDeviceSetMemPool);
 
@@ -157,7 +160,8 @@ WARPGRIND_ALIAS(cuMemPoolSetAccess, cudaMemPoolSetAccess);
 WARPGRIND_API cudaMemPoolGetAccess(int* access, Pool* pool, const Location* location) {
   constexpr int kReadAndWrite = 3;
   return guarded_query([&](Device& device) {
-    at(access) = device.pools[pool].is_on_host || at(location).type == Location::kDevice ? kReadAndWrite : 0;
+    const bool host_can_reach = device.pools[pool].kind != exec::MemoryKind::Device;
+    at(access) = host_can_reach || at(location).type == Location::kDevice ? kReadAndWrite : 0;
   });
 }
 WARPGRIND_ALIAS(cuMemPoolGetAccess, cudaMemPoolGetAccess);

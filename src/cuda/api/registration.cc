@@ -26,7 +26,7 @@ thread_local ConfigurationStack configurations;
 WARPGRIND_EXPORT Library* __cudaRegisterFatBinary(const void* wrapper) {
   const std::lock_guard lock(api_mutex());
   Library& library = Registry::instance().add_library();
-  library.registered_fatbin = unwrap_fatbin(wrapper);
+  library.registered_wrapper = wrapper;
   return &library;
 }
 

@@ -14,6 +14,7 @@ constexpr unsigned kExternal = 1;
 
 Ordering uncaptured(Device& device, const Stream* handle) {
   device.streams.require_not_capturing(device.streams[handle]);
+  device.streams.require_no_strict_capture();
   return Ordering::in(device.streams[handle]);
 }
 
@@ -96,7 +97,12 @@ WARPGRIND_API cudaStreamSetAttribute(Stream* stream, int attribute, const Attrib
 WARPGRIND_ALIAS(cuStreamSetAttribute, cudaStreamSetAttribute);
 
 WARPGRIND_API cudaStreamGetAttribute(Stream* stream, int attribute, AttributeValue* value) {
-  return guarded([&](Device& device) { at(value) = device.streams[stream].attributes[attribute]; });
+  constexpr int kPriority = 8;  // cudaLaunchAttributeID
+  return guarded([&](Device& device) {
+    Stream& known = device.streams[stream];
+    const AttributeValue initial{attribute == kPriority ? static_cast<unsigned>(known.priority) : 0};
+    at(value) = known.attributes.try_emplace(attribute, initial).first->second;
+  });
 }
 WARPGRIND_ALIAS(cuStreamGetAttribute, cudaStreamGetAttribute);
 

@@ -11,10 +11,18 @@ bool can_normalize(const ChannelFormat& format) { return format.kind != ChannelF
 
 // CUarray_format and a number of channels.
 struct DriverFormat {
+  static constexpr unsigned kUnsigned8 = 1, kSigned8 = 8, kHalf = 0x10, kFloat = 0x20;
+
   unsigned code, channels;
 
+  static DriverFormat encode(const ChannelFormat& format) {
+    const auto bits = static_cast<unsigned>(format.bits[0]);
+    const unsigned first = format.plain_kind() == ChannelFormat::kSigned ? kSigned8 : kUnsigned8;
+    return {format.kind == ChannelFormat::kFloat ? bits : first + bits / 16,
+            static_cast<unsigned>(8 * format.element_bytes() / bits)};
+  }
+
   ChannelFormat decode() const {
-    constexpr unsigned kUnsigned8 = 1, kSigned8 = 8, kHalf = 0x10, kFloat = 0x20;
     ChannelFormat format;
     int bits = 0;
     if (code - kUnsigned8 < 3) {
@@ -50,6 +58,11 @@ struct DriverResource {
   DriverFormat format;
   std::size_t width, height, pitch;
 
+  static DriverResource encode(const Resource& given) {
+    if (given.type < Resource::kLinear) return {given.type, given.source};
+    return {given.type, given.source, DriverFormat::encode(given.format), given.width, given.height, given.pitch};
+  }
+
   Resource decode() const {
     return {type, source, type >= Resource::kLinear ? format.decode() : ChannelFormat{}, width, height, pitch};
   }
@@ -65,6 +78,20 @@ struct DriverSampling {
   int linear_between_levels;
   float level_bias, least_level, most_level;
   std::array<std::uint32_t, 4> border;
+
+  static DriverSampling encode(const Sampling& given, const ChannelFormat& format) {
+    const bool as_integer = format.kind != ChannelFormat::kFloat && !given.normalized_values;
+    return {{given.addressing[0], given.addressing[1], given.addressing[2]},
+            given.linear,
+            (as_integer ? kReadAsInteger : 0U) | (given.normalized_coordinates ? kNormalizedCoordinates : 0U) |
+                (given.srgb ? kSrgb : 0U),
+            given.anisotropy,
+            given.linear_between_levels,
+            given.level_bias,
+            given.least_level,
+            given.most_level,
+            given.border};
+  }
 
   Sampling decode(const ChannelFormat& format) const {
     return {{addressing[0], addressing[1], addressing[2]},
@@ -157,6 +184,20 @@ WARPGRIND_API cudaArrayGetInfo(ChannelFormat* format, Extent* extent, unsigned* 
   });
 }
 
+WARPGRIND_API cuArray3DGetDescriptor_v2(DriverArray3D* output, const Array* handle) {
+  return guarded([&](Device& device) {
+    const Array& array = device.memory.array(handle);
+    at(output) = {array.extent, DriverFormat::encode(array.format), array.flags};
+  });
+}
+
+WARPGRIND_API cuArrayGetDescriptor_v2(DriverArray2D* output, const Array* handle) {
+  return guarded([&](Device& device) {
+    const Array& array = device.memory.array(handle);
+    at(output) = {array.extent.width, array.extent.height, DriverFormat::encode(array.format)};
+  });
+}
+
 WARPGRIND_API cudaGetChannelDesc(ChannelFormat* format, const Array* array) {
   return cudaArrayGetInfo(format, nullptr, nullptr, array);
 }
@@ -243,5 +284,32 @@ WARPGRIND_API cudaGetTextureObjectResourceViewDesc(ResourceView* view, std::uint
   });
 }
 WARPGRIND_ALIAS(cuTexObjectGetResourceViewDesc, cudaGetTextureObjectResourceViewDesc);
+
+WARPGRIND_API cuTexObjectGetResourceDesc(DriverResource* resource, std::uint64_t texture) {
+  return guarded(
+      [&](Device& device) { at(resource) = DriverResource::encode(device.textures.description(texture).resource); });
+}
+WARPGRIND_ALIAS(cuSurfObjectGetResourceDesc, cuTexObjectGetResourceDesc);
+
+WARPGRIND_API cuTexObjectGetTextureDesc(DriverSampling* sampling, std::uint64_t texture) {
+  return guarded([&](Device& device) {
+    const auto& [resource, given, view] = device.textures.description(texture);
+    at(sampling) = DriverSampling::encode(given, device.textures.format(resource, view ? &*view : nullptr));
+  });
+}
+
+WARPGRIND_API cudaDeviceGetTexture1DLinearMaxWidth(std::size_t* texels, const ChannelFormat* format, int ordinal) {
+  return guarded_query([&](Device&) {
+    require_device(ordinal);
+    at(texels) = max_linear_texels(at(format));
+  });
+}
+
+WARPGRIND_API cuDeviceGetTexture1DLinearMaxWidth(std::size_t* texels, unsigned code, unsigned channels, int ordinal) {
+  return guarded_query([&](Device&) {
+    require_device(ordinal);
+    at(texels) = max_linear_texels(DriverFormat{code, channels}.decode());
+  });
+}
 
 }  // namespace warpgrind::cuda

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/rounding.h"
 #include "cuda/device.h"
 #include "cuda/entry.h"
 
@@ -20,6 +21,12 @@ struct PhysicalProperties {
   std::uint64_t windows_metadata, flags;
 };
 
+// CUmemAccessDesc
+struct AccessRight {
+  Location location;
+  int flags;
+};
+
 struct PhysicalMemory {
   PhysicalMemory(const PhysicalProperties& given, int descriptor) : properties(given), file(descriptor) {
     require(descriptor >= 0, Status::OperatingSystem);
@@ -33,6 +40,12 @@ struct PhysicalMemory {
 HandleTable<PhysicalMemory, Status::InvalidValue>& physical_memory() {
   static auto* table = new HandleTable<PhysicalMemory, Status::InvalidValue>;
   return *table;
+}
+
+// As the program last set it, by page.
+std::map<isa::DeviceAddr, int>& page_access() {
+  static auto* pages = new std::map<isa::DeviceAddr, int>;
+  return *pages;
 }
 
 // It may cross from one reservation into the next.
@@ -121,10 +134,19 @@ WARPGRIND_API cuMemMap(const void* start, std::size_t bytes, std::size_t offset,
   });
 }
 
-WARPGRIND_API cuMemSetAccess(const void* start, std::size_t bytes) {
+WARPGRIND_API cuMemSetAccess(const void* start, std::size_t bytes, const AccessRight* right) {
   return guarded_query([&](Device& device) {
     require_reserved(device, start, bytes);
     require(is_mapped(device, to_address(start), bytes));
+    for (std::size_t done = 0; done < bytes; done += kGranularity)
+      page_access()[to_address(start) + done] = at(right).flags;
+  });
+}
+
+WARPGRIND_API cuMemGetAccess(unsigned long long* flags, const Location* location, isa::DeviceAddr address) {
+  return guarded_query([&](Device& device) {
+    require(is_mapped(device, address, 1));
+    at(flags) = at(location).type == Location::kDevice ? page_access()[round_down(address, kGranularity)] : 0;
   });
 }
 
@@ -133,6 +155,8 @@ WARPGRIND_API cuMemUnmap(const void* start, std::size_t bytes) {
     device.finish_work();
     require_reserved(device, start, bytes);
     device.memory.device().unmap_file(to_address(start), bytes);
+    page_access().erase(page_access().lower_bound(to_address(start)),
+                        page_access().lower_bound(to_address(start) + bytes));
   });
 }
 

@@ -67,6 +67,12 @@ Handler decode_b2r(Decoder& d) {
 void no_effect(Warp&, const Instruction&, LaneMask, Effects&) {}
 Handler decode_nop(Decoder&) { return no_effect; }
 
+// It raises events that only a profiler's counters see.
+Handler decode_pmtrig(Decoder& d) {
+  d.immediate();
+  return no_effect;
+}
+
 void fence(Warp&, const Instruction&, LaneMask, Effects&) { std::atomic_thread_fence(std::memory_order_seq_cst); }
 
 Handler decode_membar(Decoder& d) {
@@ -118,6 +124,7 @@ constexpr OpDef kOps[] = {
     {.name = "ERRBAR", .pipe = Pipe::None, .decode = decode_nop},
     {.name = "CGAERRBAR", .pipe = Pipe::None, .decode = decode_nop},
     {.name = "NOP", .pipe = Pipe::None, .decode = decode_nop},
+    {.name = "PMTRIG", .pipe = Pipe::None, .decode = decode_pmtrig},
     // Launches never overlap, so a dependent launch has nothing to signal or wait for.
     {.name = "PREEXIT", .pipe = Pipe::None, .decode = decode_nop},
     {.name = "ACQBULK", .pipe = Pipe::None, .decode = decode_nop},

@@ -243,6 +243,7 @@ Handler decode_convergence(Decoder& d) {
 
 Handler decode_bmov(Decoder& d) {
   d.require_any({".32"});
+  if (d.peek(1) == "MACTIVE") d.refuse("warpgrind lacks texture gradients in 3D and on cubemaps");
   if (d.peek().starts_with('B')) {
     take_convergence_barrier(d);
     d.src();

@@ -99,6 +99,7 @@ void read_texture(Warp& warp, const Instruction& instruction, LaneMask lanes, Ef
   }
   start_access(effects.global, 1);
   for (u32 lane = 0; lane < kWarpSize; ++lane) note_address(effects.global, lane, texels.last_address[lane]);
+  warp.set(instruction.dst_predicate[0], 0, lanes);  // whether a sparse array lacks the texels
   // The second destination takes the first two channels that are asked for.
   u32 written = 0;
   for (const u32 channel : each_lane(mode.channels)) {
@@ -172,6 +173,14 @@ void take_handle(Decoder& d) {
   d.take_operand("0x0");
 }
 
+// Blue comes last, since .B also says that the handle is among the inputs.
+u32 take_gathered_channel(Decoder& d) {
+  constexpr u32 kChannels[] = {0, 1, 3};
+  if (const std::optional<u32> other = d.take_any({".R", ".G", ".A"})) return kChannels[*other];
+  d.require_any({".B"});
+  return 2;
+}
+
 template <Lookup kLookup, bool kHasGradients = false>
 Handler decode_lookup(Decoder& d) {
   constexpr std::string_view kShapes[] = {"1D", "2D", "3D", "CUBE", "ARRAY_1D", "ARRAY_2D", "", "ARRAY_CUBE"};
@@ -186,9 +195,9 @@ Handler decode_lookup(Decoder& d) {
   mode.layered = shape >= 4;
   mode.cube = shape % 4 == 3;
   mode.dimensions = std::min(shape % 4 + 1, 3U);
+  if (kLookup == Lookup::Gather) mode.gathered_channel = take_gathered_channel(d);
   mode.handle_in_inputs = d.take(".B");
   mode.has_level = d.take(".LL");
-  if (kLookup == Lookup::Gather) mode.gathered_channel = d.require_any({".R", ".G", ".B", ".A"});
   // With no derivatives in a compute kernel, a lookup without a level is at level 0 too. The others are scheduling
   // hints.
   for (const char* neutral : {".LZ", ".NDV", ".NODEP", ".T", ".P"}) d.take(neutral);
@@ -198,6 +207,7 @@ Handler decode_lookup(Decoder& d) {
   mode.split = d.take(".SCR") ? (inputs + 1) / 2 : located + (kHasGradients && mode.handle_in_inputs);
 
   const u32 channels = std::popcount(mode.channels);
+  d.optional_dst_predicate();
   d.dst(channels > 3 ? 2 : 1);
   d.dst(channels > 1 ? 2 : 1);
   d.src_words(mode.split);

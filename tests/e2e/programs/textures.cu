@@ -22,11 +22,12 @@ enum Shape {
   kGather,
   kMipmapped,
   kOneChannel,
-  kGradient
+  kGradient,
+  kResident
 };
-constexpr const char* kShapeNames[] = {"linear",    "1d",         "2d",      "pitch2d",        "3d",
-                                       "layered1d", "layered2d",  "cubemap", "layeredcubemap", "gather",
-                                       "mipmapped", "onechannel", "gradient"};
+constexpr const char* kShapeNames[] = {"linear",    "1d",         "2d",       "pitch2d",        "3d",
+                                       "layered1d", "layered2d",  "cubemap",  "layeredcubemap", "gather",
+                                       "mipmapped", "onechannel", "gradient", "resident"};
 constexpr int kSamples = 64, kWidth = 8, kHeight = 5, kDepth = 3, kLevels = 3;
 
 struct Format {
@@ -48,6 +49,8 @@ constexpr Format kFormats[] = {
     {"uint", {32, 0, 0, 0, cudaChannelFormatKindUnsigned}, cudaReadModeElementType},
 };
 constexpr Format kSrgb = {"srgb", kFormats[3].channels, cudaReadModeNormalizedFloat, true};
+constexpr Format kNormalized = {
+    "normalized", {16, 16, 0, 0, cudaChannelFormatKindSignedNormalized16X2}, cudaReadModeNormalizedFloat};
 // They leave out the first layer or level.
 constexpr Format kViews[] = {
     {"float view", kFormats[0].channels, cudaReadModeElementType, false, cudaResViewFormatFloat1},
@@ -69,11 +72,17 @@ __global__ void sample(Shape shape, cudaTextureObject_t texture, const float4* p
     case kLayeredCubemap:
       result = texCubemapLayered<float4>(texture, p.x - 0.5F, p.y - 0.5F, p.z - 0.5F, layer % 2);
       break;
-    case kGather: result = tex2Dgather<float4>(texture, p.x, p.y, 0); break;
+    case kGather: result = tex2Dgather<float4>(texture, p.x, p.y, layer); break;
     case kMipmapped: result = tex2DLod<float4>(texture, p.x, p.y, p.w); break;
     case kGradient:
       result = tex2DGrad<float4>(texture, p.x, p.y, {exp2f(floorf(p.w)) / kWidth, 0}, {0, p.y / 32});
       break;
+    case kResident: {
+      bool resident;
+      result = tex2D<float4>(texture, p.x, p.y, &resident);
+      result.w = resident;
+      break;
+    }
       // The compiler cannot tell that every lane has the same handle.
     case kOneChannel:
       result = make_float4(tex2D<float>(texture + (p.w > 9), p.x, p.y), tex2D<float4>(texture, p.y, p.x).z, 0, 0);
@@ -282,7 +291,8 @@ int main(int count, char**) {
       for (int mode = 0; mode < 8; ++mode) {
         const bool needs_normalized = shape == kCubemap || shape == kLayeredCubemap || shape == kMipmapped;
         if (mode < 4 || !needs_normalized)
-          try_texture(Shape(shape), kFormats[shape == kOneChannel], linear, mode < 4, mode % 4, points, out);
+          try_texture(Shape(shape), kFormats[shape == kOneChannel || shape == kGather], linear, mode < 4, mode % 4,
+                      points, out);
       }
     }
   }
@@ -293,4 +303,5 @@ int main(int count, char**) {
       try_texture(shape, kViews[0], linear, true, cudaAddressModeWrap, points, out);
   }
   try_texture(k2D, kViews[1], false, false, cudaAddressModeClamp, points, out);
+  try_texture(kResident, kNormalized, true, false, cudaAddressModeClamp, points, out);
 }

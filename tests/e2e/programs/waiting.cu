@@ -127,7 +127,7 @@ int main() {
   kernel_waits_for_another_stream();
   host_function_waits();
   stream_waits_for_values();
-  spin<<<1, 1>>>(150'000'000);
+  spin<<<1, 1>>>(40'000'000);
   SHOW(cudaStreamQuery(nullptr));
   // It is still running at the exit, and is in the report.
 }

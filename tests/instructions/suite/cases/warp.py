@@ -50,6 +50,7 @@ def blocks_and_branches() -> Iterator[Case]:
         "@p0 bra LOOP; bar.warp.sync -1",
         "and.b32 t0, a, 3; TABLE: .branchtargets L0, L1, L2, L3; brx.idx t0, TABLE; L0: add.u32 d, a, b; bra END; "
         "L1: mul.lo.u32 d, a, b; bra END; L2: popc.b32 d, b; bra END; L3: brev.b32 d, b; END: bar.warp.sync -1",
+        "pmevent 1; mov.b32 d, a",
         "nanosleep.u32 20; activemask.b32 t0; bar.warp.sync t0; mov.b32 d, a",
     )
 
