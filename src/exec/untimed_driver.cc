@@ -14,13 +14,16 @@
 namespace warpgrind::exec {
 namespace {
 
+bool communicates(const isa::Program& program) {
+  return std::ranges::any_of(program.instructions, [](const isa::Instruction& in) { return in.memory.coherent; });
+}
+
 // Hands out blocks in order, and keeps the fault of the earliest one.
 class BlockQueue {
  public:
   BlockQueue(const Launch& launch, std::uint64_t first, unsigned jobs)
       : end_(launch.block_count()),
-        blocks_communicate_(std::ranges::any_of(launch.program().instructions,
-                                                [](const isa::Instruction& in) { return in.memory.coherent; })),
+        blocks_communicate_(communicates(launch.program())),
         sms_(launch.gpu().sm_count),
         hand_(std::clamp<std::uint64_t>(end_ / (8 * sms_), 1, 32)),
         jobs_(jobs),
@@ -169,6 +172,15 @@ class ResidentBlocks {
 };
 
 }  // namespace
+
+// A kernel may wait for another host thread with a time limit. Its sleeps must not outrun that thread, so each counts
+// for about as long as the host takes over one poll.
+SleepClock::SleepClock(const Launch& launch)
+    : clock_khz_(launch.gpu().clock_khz), longest_nanoseconds_(communicates(launch.program()) ? 128 : 1 << 20) {}
+
+std::uint64_t SleepClock::cycles(std::uint32_t nanoseconds) const {
+  return divide_up(std::uint64_t{std::min(nanoseconds, longest_nanoseconds_)} * clock_khz_, 1'000'000);
+}
 
 std::optional<KernelFault> run_untimed(Launch& launch, unsigned jobs, std::uint64_t first_block,
                                        const std::function<void(const RunWorker&)>& with_worker) {

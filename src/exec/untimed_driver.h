@@ -25,14 +25,25 @@ class Worker {
   virtual const std::uint64_t& clock() const = 0;
 };
 
+// Turns sleeps into cycles of a worker's clock.
+class SleepClock {
+ public:
+  explicit SleepClock(const Launch& launch);
+  std::uint64_t cycles(std::uint32_t nanoseconds) const;
+
+ private:
+  std::uint32_t clock_khz_, longest_nanoseconds_;
+};
+
 // A worker that calls `on_warp(warp)` before each turn, and then what WarpRunner does, with the loop compiled for the
-// program's SIMD target. Its clock counts instructions.
+// program's SIMD target. Its clock counts instructions and sleeps.
 template <class Observer>
 class ObservingWorker : public Worker, public WarpRunner<Observer> {
  public:
   template <class... Args>
   explicit ObservingWorker(const Launch& launch, Args&&... args)
       : WarpRunner<Observer>(launch, std::forward<Args>(args)...),
+        sleeps_(launch),
         turn_(isa::compiled_for<ObservingWorker, bool, ObservingWorker&, isa::Warp&>(launch.program().target)) {}
 
   bool take_turn(isa::Warp& warp) final { return turn_(*this, warp); }
@@ -44,12 +55,14 @@ class ObservingWorker : public Worker, public WarpRunner<Observer> {
     self.observer.on_warp(warp);
     for (int runs = 0, polls = 0;;) {
       const isa::Instruction* last = self.template execute_run<Simd>(warp);
+      if (last->flow == isa::Flow::Sleep) self.steps += self.sleeps_.cycles(self.take_sleep_nanoseconds());
       if (warp.status != isa::WarpStatus::Ready || ++runs == kRunsInATurn) return false;
       if (last->polls && ++polls == kPollsInATurn) return true;
     }
   }
 
  private:
+  SleepClock sleeps_;
   bool (*turn_)(ObservingWorker&, isa::Warp&);
 };
 

@@ -49,6 +49,9 @@ class WarpRunner {
     }
   }
 
+  // How long the run that has just ended asked to sleep.
+  std::uint32_t take_sleep_nanoseconds() { return std::exchange(effects_.sleep_nanoseconds, 0); }
+
   Observer observer;
   std::uint64_t steps = 0;  // so far
 
