@@ -42,6 +42,8 @@ std::pair<Kind, const char*> kind_and_cause(FaultKind kind) {
       return {Kind::Fault,
               "recursion is too deep for the stack, which cudaDeviceSetLimit(cudaLimitStackSize) enlarges"};
     case FaultKind::InvalidPc: return {Kind::Fault, "a function pointer or a virtual table is null, or is the host's"};
+    case FaultKind::LaneOutsideMask:
+      return {Kind::SyncMask, "the mask comes from a condition other than the one that guards the call"};
     case FaultKind::Trap: return {Kind::Fault, "the kernel, or a library in it, called __trap() on an error"};
     default: return {Kind::Fault, "the pointer is into memory that does not allow this operation"};
   }
@@ -52,7 +54,7 @@ std::pair<Kind, const char*> kind_and_cause(FaultKind kind) {
 void add_fault(const exec::KernelFault& fault, const exec::Launch& launch, GlobalCheck& global,
                LaunchFindings& findings) {
   const FaultKind kind = fault.fault.kind;
-  if (!is_finding(kind)) return;
+  if (!is_finding(kind) || (kind == FaultKind::LaneOutsideMask && findings.has_any_at(*fault.instruction))) return;
   const Dim3 size = launch.config().block;
   const Site site{fault.instruction, fault.block, (fault.thread.z * size.y + fault.thread.y) * size.x + fault.thread.x};
   const Space space = fault.fault.space;

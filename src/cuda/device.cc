@@ -35,6 +35,7 @@ Status status_of(isa::FaultKind kind) {
     case isa::FaultKind::MisalignedAddress: return Status::MisalignedAddress;
     case isa::FaultKind::InvalidAddressSpace: return Status::InvalidAddressSpace;
     case isa::FaultKind::InvalidPc: return Status::InvalidPc;
+    case isa::FaultKind::LaneOutsideMask: return Status::IllegalInstruction;
     case isa::FaultKind::Assert: return Status::Assert;
     case isa::FaultKind::Unsupported: return Status::NotSupported;
     case isa::FaultKind::Deadlock: return Status::LaunchTimeout;

@@ -64,14 +64,12 @@ KernelFault Block::deadlock() const { return survey({isa::FaultKind::Deadlock, "
 KernelFault Block::interruption() const { return survey({isa::FaultKind::Interrupted, "this block has not finished"}); }
 
 KernelFault Block::survey(isa::Fault fault) const {
-  std::map<std::pair<const isa::Instruction*, std::string>, std::string> waiters;
+  std::map<std::pair<const isa::Instruction*, std::string>, std::map<std::uint32_t, isa::LaneMask>> waiters;
   std::optional<KernelFault> first;
   for (const isa::Warp& warp : warps_) {
     const auto add = [&](const isa::Instruction* next, isa::LaneMask lanes, const std::string& reason) {
       const isa::Instruction* at = reason.empty() ? next : next - 1;
-      std::string& names = waiters[{at, reason.empty() ? "runs" : "waits for " + reason}];
-      names += fmt::format("{}{}", names.empty() ? "" : ", ", warp.index);
-      if (lanes != warp.convergence.live) names += fmt::format(" (lanes {:#010x})", lanes);
+      waiters[{at, reason.empty() ? "runs" : "waits for " + reason}][warp.index] |= lanes;
       const Dim3 thread = state_.launch->block.unflatten(warp.index * isa::kWarpSize + isa::first_lane(lanes));
       if (!first) first = {fault, state_.index, thread, at};
     };
@@ -84,7 +82,12 @@ KernelFault Block::survey(isa::Fault fault) const {
                                              : "lanes of the same warp");
     }
   }
-  for (const auto& [place, names] : waiters) {
+  for (const auto& [place, lanes_by_warp] : waiters) {
+    std::string names;
+    for (const auto& [index, lanes] : lanes_by_warp) {
+      names += fmt::format("{}{}", names.empty() ? "" : ", ", index);
+      if (lanes != warps_[index].convergence.live) names += fmt::format(" (lanes {:#010x})", lanes);
+    }
     first->fault.detail += fmt::format("\n  warp {} {}, at {}", names, place.second, where(*place.first, kernel_));
   }
   return *first;

@@ -54,7 +54,10 @@ DeviceMemory::DeviceMemory(std::uint64_t card_bytes, bool for_checking)
       space_(base_, bytes_),
       arenas_{RangeAllocator(base_ + kPageBytes, arena_bytes(card_bytes) - kPageBytes),
               RangeAllocator(base_ + arena_bytes(card_bytes), arena_bytes(card_bytes)),
-              RangeAllocator(base_ + 2 * arena_bytes(card_bytes), kInternalArenaBytes)} {}
+              RangeAllocator(base_ + 2 * arena_bytes(card_bytes), kInternalArenaBytes)} {
+  // On a card the first allocation follows the driver's own, so reading just before it does not fault.
+  if (!for_checking) map({base_, kPageBytes, MemoryKind::Device});
+}
 
 DeviceMemory::~DeviceMemory() { munmap(reinterpret_cast<void*>(base_), 2 * bytes_); }
 

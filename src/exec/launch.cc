@@ -56,6 +56,7 @@ const char* headline(isa::FaultKind kind) {
     case MisalignedAddress: return "misaligned memory access";
     case InvalidAddressSpace: return "operation not allowed in this address space";
     case InvalidPc: return "invalid jump";
+    case LaneOutsideMask: return "illegal instruction";
     case StackOverflow: return "stack overflow";
     case Trap: return "trap";
     case Assert: return "failed assertion";

@@ -13,6 +13,7 @@ enum class FaultKind : u8 {
   MisalignedAddress,
   InvalidAddressSpace,
   InvalidPc,
+  LaneOutsideMask,  // which the card calls an illegal instruction
   StackOverflow,
   Trap,
   Assert,

@@ -44,6 +44,14 @@ def test_random_control_flow_runs_in_the_cards_order(warpgrind):
     expect_the_cards_order(warpgrind, source, "random_flow.txt")
 
 
+def test_masks_that_break_the_rules_fail_as_on_the_card(warpgrind):
+    program = corpus.build(PROBES / "masks.cu", 90)
+    for line in (PROBES / "h100/masks.txt").read_text().splitlines():
+        kernel, pattern, cards = line.split(maxsplit=2)
+        done = warpgrind("--log-file", "log", "-k", "none", program, kernel, pattern, status=None)
+        assert ("hangs" if "deadlock" in done.stderr else done.stdout) == cards, line
+
+
 @pytest.mark.parametrize("name", ["access_patterns", "async_copy_patterns"])
 def test_sectors_and_wavefronts_are_the_cards(warpgrind, name):
     with (PROBES / f"h100/{name}.tsv").open() as table:

@@ -49,6 +49,14 @@ TEST(DeviceMemory, APageIsUnmappedWithItsLastAllocation) {
   EXPECT_EQ(memory.freed().back().address, second);
 }
 
+TEST(DeviceMemory, TheWordBeforeTheFirstAllocationIsMappedUnlessChecking) {
+  for (const bool for_checking : {false, true}) {
+    DeviceMemory memory(64 * kMebibyte, for_checking);
+    const isa::DeviceAddr first = *memory.allocate(4, MemoryKind::Device, "");
+    EXPECT_EQ(memory.space().translate(first - 4, 4) == nullptr, for_checking);
+  }
+}
+
 TEST(DeviceMemory, TheCardFillsUpWithoutCostingTheHostAnything) {
   const auto peak_kibibytes = [] {
     rusage usage{};

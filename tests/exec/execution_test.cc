@@ -149,6 +149,16 @@ TEST(Convergence, LanesAtDifferentWarpSyncsAreADeadlock) {
                FaultKind::Deadlock, "warp 0 (lanes 0x000000ff) waits for lanes of the same warp");
 }
 
+TEST(Convergence, AMaskMustNameItsCaller) {
+  expect_fault("WARPSYNC 0xffff", FaultKind::LaneOutsideMask, "lane 16 makes a *_sync call with the mask 0x0000ffff");
+}
+
+TEST(Clock, AdvancesByASleep) {
+  expect_r6(R"(CS2R.32 R7, SR_GLOBALTIMERLO; NANOSLEEP 0x10000; CS2R.32 R6, SR_GLOBALTIMERLO; IADD3 R6, R6, -R7, RZ;
+               SHF.R.U32.HI R6, RZ, 0x8, R6)",
+            [](u32) { return 0x100; });
+}
+
 TEST(Barriers, CountTheThreadsThatHaveNotExited) {
   expect_r6(
       R"(ISETP.GE.AND P0, PT, R0, 0x46, PT; @P0 EXIT; ISETP.GE.AND P1, PT, R0, 0xa, PT;

@@ -254,6 +254,11 @@ Handler decode_bmov(Decoder& d) {
   return d.take(".CLEAR") ? save_convergence<true> : save_convergence<false>;
 }
 
+[[noreturn]] void reject_mask(LaneMask mask, u32 lane) {
+  throw Fault{FaultKind::LaneOutsideMask,
+              fmt::format("lane {} makes a *_sync call with the mask {:#010x}, which leaves it out", lane, mask), lane};
+}
+
 // The lanes that name the lowest one's mask wait for it, and the others execute the instruction again.
 template <Wait kWait>
 void synchronise(Warp& warp, const Instruction& in, LaneMask lanes, Effects& effects) {
@@ -263,11 +268,18 @@ void synchronise(Warp& warp, const Instruction& in, LaneMask lanes, Effects& eff
   if (kWait == Wait::Collective) {
     for (const u32 lane : each_lane(lanes)) warp.convergence.collective_exit[lane] = in.index + in.offset;
   }
-  LaneMask named = 0;
-  for (const u32 lane : each_lane(lanes)) named |= masks[lane];
-  if (kWait == Wait::WarpSync && !(named & warp.convergence.live & ~lanes)) return;
-  const LaneMask mask = masks[first_lane(lanes)];
-  const LaneMask alike = lanes & lanes_where<Portable>([&](u32 lane) { return masks[lane] == mask; });
+  const auto with_mask = [&](LaneMask mask) {
+    return lanes & lanes_where<Portable>([&](u32 lane) { return masks[lane] == mask; });
+  };
+  LaneMask missing = 0;
+  for (LaneMask left = lanes; left;) {
+    const LaneMask mask = masks[first_lane(left)], alike = with_mask(mask);
+    if (alike & ~mask) reject_mask(mask, first_lane(alike & ~mask));
+    missing |= mask & warp.convergence.live & ~alike;
+    left &= ~alike;
+  }
+  if (kWait == Wait::WarpSync && !missing) return;
+  const LaneMask mask = masks[first_lane(lanes)], alike = with_mask(mask);
   if (alike != lanes) park(warp, {.next = &in, .lanes = lanes & ~alike});
   if (alike != warp.active || mask & warp.convergence.live & ~alike) wait_for_peers(warp, alike, mask, kWait, effects);
 }

@@ -11,7 +11,8 @@ using gpu::Pipe;
 
 enum ShuffleMode : u32 { kIndex, kUp, kDown, kButterfly };
 
-// The third source holds the last lane that may be read, and from bit 8 the lane bits that name a segment.
+// The third source holds the last lane that may be read, and from bit 8 the lane bits that name a segment. A lane that
+// takes no part reads as 0.
 template <ShuffleMode kMode>
 struct Shuffle {
   template <class Simd>
@@ -31,6 +32,9 @@ struct Shuffle {
       valid[lane] = inside ? ~0U : 0;
     }
     for (u32 lane = 0; lane < kWarpSize; ++lane) result[lane] = values[from[lane]];
+    if (lanes != kAllLanes) {
+      for (u32 lane = 0; lane < kWarpSize; ++lane) result[lane] &= 0 - (lanes >> from[lane] & 1);
+    }
     warp.set(in.dst_predicate[0], Simd::signs(valid), lanes);
     Simd::store(*warp.rows(in.dst[0]), result, lanes);
   }

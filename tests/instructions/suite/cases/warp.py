@@ -34,6 +34,8 @@ def shuffles() -> Iterator[Case]:
     for opcode in spellings("shfl.sync {.up,.down,.bfly,.idx} .b32"):
         for lanes in ("b, c", "3, 31", "5, 0", "b, 0x181F", "2, 0x1C00"):
             yield Case(f"{opcode} d0|p0, a, {lanes}, -1; selp.b32 d1, 1, 0, p0", "b32*2", "b32~spread count b32")
+        from_any_lane = f"and.b32 t0, b, 31; {opcode} d, a, t0, {0 if '.up' in opcode else 31}, MASK"
+        yield from snippets("b32", "b32 b32", in_some_lanes(from_any_lane))
 
 
 def blocks_and_branches() -> Iterator[Case]:
