@@ -88,17 +88,22 @@ struct Move {
     }
   }
 
-  // From the highest lane down, as the lowest wins.
+  // In the order of isa::in_store_order.
   static void store(std::byte* __restrict host, const Row& offsets, const Row* __restrict from) {
+    constexpr u32 kGroup = isa::kStoreGroup<kBytes>;
     if constexpr (kRuns == Runs::Consecutive) {
 #pragma GCC unroll 4
-      for (u32 end = kWarpSize; end > 0; end -= kRun) {
-        std::byte* start = host + offsets[end - kRun];
+      for (u32 done = 0; done < kWarpSize; done += kRun) {
+        const u32 first = done ^ (kGroup - kRun);
+        std::byte* start = host + offsets[first];
 #pragma GCC unroll 1
-        for (u32 i = 0; i < kRun; ++i) isa::write_lane<kBytes>(start + i * kStride, from, end - kRun + i);
+        for (u32 i = 0; i < kRun; ++i) isa::write_lane<kBytes>(start + i * kStride, from, first + i);
       }
     } else {
-      for (u32 lane = kWarpSize; lane-- > 0;) isa::write_lane<kBytes>(host + offsets[lane], from, lane);
+      for (u32 done = 0; done < kWarpSize; ++done) {
+        const u32 lane = done ^ (kGroup - 1);
+        isa::write_lane<kBytes>(host + offsets[lane], from, lane);
+      }
     }
   }
 };

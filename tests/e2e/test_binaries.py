@@ -29,7 +29,12 @@ def build(folder, *flags):
 
 @pytest.mark.parametrize(
     "flags",
-    ["-arch=sm_90 -G", "-arch=sm_90 -rdc=true --use_fast_math", "-arch=compute_75 -Xfatbin -compress-all", "-arch=compute_80 -rdc=true"],
+    [
+        "-arch=sm_90 -G",
+        "-arch=sm_90 -rdc=true --use_fast_math",
+        "-arch=compute_75 -Xfatbin -compress-all",
+        "-arch=compute_80 -rdc=true",
+    ],
 )
 def test_each_way_of_compiling_gives_the_same_result(warpgrind, flags):
     done = warpgrind(*QUIET, build(warpgrind.folder, *flags.split()))

@@ -13,7 +13,15 @@ PROBES = Path(__file__).resolve().parents[2] / "bench/probes"
 
 # With three or more groups of lanes, or one that sleeps, the card may choose another after a wait. These only finish.
 OTHER_ORDER = ("indirect_call", "spin_lock 000000ff", "spin_lock ffffff00")
-OTHER_ORDER += ("yields_1 4", "yields_1 8", "yields_14 ", "yields_17 8", "yields_20 3", "shuffles_17 3", "shuffles_17 8")
+OTHER_ORDER += (
+    "yields_1 4",
+    "yields_1 8",
+    "yields_14 ",
+    "yields_17 8",
+    "yields_20 3",
+    "shuffles_17 3",
+    "shuffles_17 8",
+)
 
 # (program, launch, metric): how far off the rule is known to be, as a share of the card's value.
 INEXACT = {

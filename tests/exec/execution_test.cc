@@ -49,6 +49,16 @@ TEST(Memory, GlobalLoadsOfEveryShape) {
             [](u32 t) -> u32 { return static_cast<std::int8_t>((1000 + t / 4) >> 8 * (t % 4)); });
 }
 
+// As on an H100.
+TEST(Memory, OfStoresToOneAddressTheLastGroupsLowestLaneWins) {
+  for (const auto& [size, winner] : {std::pair{"", 0U}, {".64", 16U}, {".128", 24U}}) {
+    const std::string store_and_load = std::string("MOV R12, R0; STG.E") + size + " [R8.64], R12; LDG.E R6, [R8.64]";
+    expect_r6("IMAD.WIDE R8, RZ, 0x10, R2;" + store_and_load, [first = winner](u32) { return first; });
+    expect_r6("LOP3.LUT R8, R0, 0x1, RZ, 0xc0, !PT; IMAD.WIDE R8, R8, 0x10, R2;" + store_and_load,
+              [first = winner](u32 t) { return first + t % 2; });
+  }
+}
+
 // Many warps with one pattern, so that the driver learns it, against the handlers on the portable target.
 TEST(Memory, RepeatedPatternsMoveWhatTheHandlersMove) {
   const std::string elements[] = {"MOV R6, R0",

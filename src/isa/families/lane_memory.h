@@ -44,6 +44,18 @@ void write_lane(std::byte* host, const Row* from, u32 lane) {
   for (u32 i = 0; i < words_in(kBytes); ++i) std::memcpy(host + 4 * i, &from[i].lane[lane], std::min(kBytes, 4U));
 }
 
+// A store's lanes go in groups of up to 128 bytes. Of those with one address, the last group's lowest lane wins.
+template <u32 kBytes>
+inline constexpr u32 kStoreGroup = std::min(kWarpSize, 128 / kBytes);
+
+template <u32 kBytes, class Visit>
+void in_store_order(LaneMask lanes, Visit visit) {
+  constexpr u32 kGroup = kStoreGroup<kBytes>;
+  for (u32 first = 0; first < kWarpSize; first += kGroup) {
+    for (const u32 lane : each_lane_down(lanes & kAllLanes >> (kWarpSize - kGroup) << first)) visit(lane);
+  }
+}
+
 // A warp's accesses miss the host's caches one at a time, so ask early for what it and the next warps will likely
 // touch. `last` is where the same instruction went before.
 inline void prefetch_after(const std::byte* host, std::uintptr_t& last) {

@@ -1,6 +1,5 @@
 // Loads and stores in global, shared, local and generic memory. Each has a fast path for addresses that need only one
-// check, and falls back on going lane by lane, which also raises the faults. Of lanes that store to one address, the
-// lowest wins.
+// check, and falls back on going lane by lane, which also raises the faults.
 #include <atomic>
 
 #include "isa/addressing.h"
@@ -57,8 +56,8 @@ template <bool kStore, u32 kBytes>
     lanes |= lane_bit(lane);
     local |= space == Space::Local ? lane_bit(lane) : 0;
   });
-  for (const u32 lane : each_lane_down(lanes))
-    move_lane<kStore, kBytes>(in, rows, lane, hosts[lane], local & lane_bit(lane));
+  in_store_order<kBytes>(
+      lanes, [&](u32 lane) { move_lane<kStore, kBytes>(in, rows, lane, hosts[lane], local & lane_bit(lane)); });
 }
 
 // Each of these finds its addresses in `effects`.
@@ -106,9 +105,9 @@ struct Store {
     const Row* __restrict from = warp.rows(in.src[kStoredSource]);
     const auto write = [&](u32 lane, u32 offset) { write_lane<kBytes>(host + offset, from, lane); };
     if (access.shape == Shape::Broadcast) {
-      write(first_lane(lanes), 0);
+      write(first_lane(lanes & kAllLanes << (last_lane(lanes) & ~(kStoreGroup<kBytes> - 1))), 0);
     } else if (access.shape == Shape::Scattered) {
-      for (const u32 lane : each_lane_down(lanes)) write(lane, offsets[lane]);
+      in_store_order<kBytes>(lanes, [&](u32 lane) { write(lane, offsets[lane]); });
     } else if (lanes != kAllLanes) {
       for (const u32 lane : each_lane(lanes)) write(lane, lane * kBytes);
     } else if constexpr (kBytes == 4) {
@@ -148,7 +147,8 @@ struct MoveCoherent {
     Row* rows = warp.rows(kStore ? in.src[kStoredSource] : in.dst[0]);
     const u32 stride = access.shape == Shape::Contiguous ? kBytes : 0;
     for (u32 lane = 0; access.shape != Shape::Scattered && lane < kWarpSize; ++lane) offsets[lane] = lane * stride;
-    for (const u32 lane : each_lane_down(lanes)) move_lane<kStore, kBytes>(in, rows, lane, host + offsets[lane], false);
+    in_store_order<kBytes>(lanes,
+                           [&](u32 lane) { move_lane<kStore, kBytes>(in, rows, lane, host + offsets[lane], false); });
   }
 };
 
