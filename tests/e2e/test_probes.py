@@ -52,6 +52,10 @@ def test_random_control_flow_runs_in_the_cards_order(warpgrind):
     expect_the_cards_order(warpgrind, source, "random_flow.txt")
 
 
+def test_of_lanes_that_store_to_one_address_the_cards_winner_wins(warpgrind):
+    expect_the_cards_order(warpgrind, PROBES / "store_order.cu", "store_order.txt")
+
+
 def test_masks_that_break_the_rules_fail_as_on_the_card(warpgrind):
     program = corpus.build(PROBES / "masks.cu", 90)
     for line in (PROBES / "h100/masks.txt").read_text().splitlines():
