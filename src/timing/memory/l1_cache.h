@@ -37,7 +37,7 @@ class L1Cache {
   // For words that change in L2.
   void forget(Footprint::Line line);
   void prefetch_queues() const;
-  void prefetch_tags(LineId line) const { tags_.prefetch(line, true); }
+  void prefetch_tags(LineId line) const { tags_.prefetch(line); }
 
   // Takes in what the crossbar left in the mailbox.
   void receive();

@@ -47,8 +47,8 @@ L2Cache::Slice& L2Cache::slice(std::uint32_t partition, LineId line) {
 }
 
 void L2Cache::prefetch_tags(std::uint32_t partition, LineId line) const {
-  tags_[partition].prefetch(line, true);
-  if (home_partition(line) != partition) tags_[partition ^ 1].prefetch(line, true);
+  tags_[partition].prefetch(line);
+  if (home_partition(line) != partition) tags_[partition ^ 1].prefetch(line);
 }
 
 L2Cache::Path L2Cache::enter(Ticks now, std::uint32_t partition, LineId line, std::uint32_t flits) {

@@ -52,10 +52,7 @@ class TagArray {
     return slot;
   }
 
-  // The entries are left out unless `whole`.
-  void prefetch(LineId line, bool whole) const {
-    prefetch_bytes(&sets_[index_of(line)], whole ? sizeof(Set) : sizeof(Set) - sizeof(Set::entries));
-  }
+  void prefetch(LineId line) const { prefetch_bytes(&sets_[index_of(line)], sizeof(Set)); }
 
  private:
   struct alignas(64) Set {
