@@ -73,7 +73,8 @@ std::optional<Value> fold(LaneOp op, const Value& a, const Value& b) {
 LaneAssembler::LaneAssembler(const Launch& launch)
     : launch_(launch),
       vector_bytes_(launch.program().target == isa::SimdTarget::Avx512 ? 64 : 32),
-      code_(kCodeBytes, Xbyak::DontSetProtectRWE),
+      memory_(kCodeBytes),
+      code_(kCodeBytes, memory_.writable()),
       pool_(std::begin(isa::kLaneBits.lane), std::end(isa::kLaneBits.lane)) {
   pool_.reserve(kPoolWords);
   const auto vector = [&](int number) { return wide() ? Xmm(Xbyak::Zmm(number)) : Xmm(Xbyak::Ymm(number)); };
@@ -83,16 +84,13 @@ LaneAssembler::LaneAssembler(const Launch& launch)
   for (int number = 3; number < kRegisters; ++number) registers_.push_back(std::make_shared<Xmm>(vector(number)));
 }
 
-LaneAssembler::~LaneAssembler() { code_.setProtectModeRW(false); }
-
 bool LaneAssembler::has_room() const {
   return code_.getSize() + kStretchBytes < kCodeBytes && pool_.size() + 16 * Stretch::kLongest < kPoolWords;
 }
 
 void LaneAssembler::begin(bool partial) {
-  code_.setProtectModeRW();
-  code_.align(32);
-  start_ = code_.getCurr();
+  code_.align(64);
+  start_ = memory_.executable() + code_.getSize();
   partial_ = partial;
   guard_count_ = 0;
   for (const Xbyak::Reg64& saved : {kWarp, kGuards, kEffects, kRows, kPool}) code_.push(saved);
@@ -181,8 +179,7 @@ void LaneAssembler::leave(const isa::Instruction* next) {
 decltype(Stretch::execute) LaneAssembler::end(const isa::Instruction* next) {
   cache_.clear();
   leave(next);
-  code_.setProtectModeRE();
-  return reinterpret_cast<decltype(Stretch::execute)>(const_cast<std::uint8_t*>(start_));
+  return reinterpret_cast<decltype(Stretch::execute)>(start_);
 }
 
 Xbyak::Address LaneAssembler::row_address(u32 row) const {

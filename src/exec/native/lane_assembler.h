@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "exec/native/code_memory.h"
 #include "exec/native/native_code.h"
 
 namespace warpgrind::exec {
@@ -51,7 +52,6 @@ enum class LaneOp {
 class LaneAssembler {
  public:
   explicit LaneAssembler(const Launch& launch);
-  ~LaneAssembler();
 
   // A stretch is `begin`, phases and calls in any order, and `end`. A phase is, for each vector, `begin_vector`, its
   // instructions and `end_vector`.
@@ -112,13 +112,14 @@ class LaneAssembler {
 
   const Launch& launch_;
   const isa::u32 vector_bytes_;
-  Xbyak::CodeGenerator code_;
+  CodeMemory memory_;
+  Xbyak::CodeGenerator code_;  // of code that can run at any address
   std::vector<isa::u32> pool_;  // each lane's bit, then constants; it never moves
   std::map<isa::u32, isa::u32> pool_positions_;
   std::vector<std::shared_ptr<const Xbyak::Xmm>> registers_;
   Xbyak::Xmm scratch_, second_scratch_, active_;
 
-  const std::uint8_t* start_ = nullptr;
+  std::uint8_t* start_ = nullptr;
   bool partial_ = false;
   isa::u32 vector_ = 0;
   std::vector<Cached> cache_;  // the least recently used first
