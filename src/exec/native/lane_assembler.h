@@ -113,7 +113,7 @@ class LaneAssembler {
   const Launch& launch_;
   const isa::u32 vector_bytes_;
   CodeMemory memory_;
-  Xbyak::CodeGenerator code_;  // of code that can run at any address
+  Xbyak::CodeGenerator code_;   // of code that can run at any address
   std::vector<isa::u32> pool_;  // each lane's bit, then constants; it never moves
   std::map<isa::u32, isa::u32> pool_positions_;
   std::vector<std::shared_ptr<const Xbyak::Xmm>> registers_;
