@@ -110,6 +110,7 @@ std::optional<u64> Decoder::evaluate(std::string_view text) const {
   text = text.substr(std::min(text.find_first_not_of('('), text.size()));
   for (std::string_view term : split(text.substr(0, text.find(')')), '+')) {
     term = trim(term);
+    if (term.starts_with("fun@fdesc")) refuse("dynamic parallelism (the address of a kernel)");
     std::optional<u64> value = parse_integer(term);
     if (!value) value = context_.symbols.address_of(term);
     if (!value) refuse("undefined symbol " + std::string(term));

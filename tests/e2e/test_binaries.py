@@ -22,8 +22,8 @@ def expected_output(sms=132):
     return f"first {values[1]} in launch 2, 1\ntotal {total} on {sms} SMs, cooperative 1\n"
 
 
-def build(folder, *flags):
-    subprocess.run(["nvcc", "-w", *flags, SOURCE, "-o", "built"], cwd=folder, check=True, capture_output=True)
+def build(folder, *flags, source=SOURCE):
+    subprocess.run(["nvcc", "-w", *flags, source, "-o", "built"], cwd=folder, check=True, capture_output=True)
     return folder / "built"
 
 
@@ -39,6 +39,18 @@ def build(folder, *flags):
 def test_each_way_of_compiling_gives_the_same_result(warpgrind, flags):
     done = warpgrind(*QUIET, build(warpgrind.folder, *flags.split()))
     assert (done.stdout, done.stderr) == (expected_output(), "")
+
+
+@pytest.mark.parametrize("flags", ["-arch=sm_75", "-arch=sm_90 -G", "-arch=sm_120"])
+def test_a_launch_from_a_kernel_is_refused_by_name(warpgrind, flags):
+    source = warpgrind.folder / "nested.cu"
+    source.write_text(
+        "__global__ void child() {}\n"
+        "__global__ void parent() { child<<<1, 1>>>(); }\n"
+        "int main() { parent<<<1, 1>>>(); return cudaDeviceSynchronize() != cudaSuccess; }\n"
+    )
+    done = warpgrind(*QUIET, build(warpgrind.folder, "-rdc=true", *flags.split(), source=source), status=1)
+    assert "dynamic parallelism" in done.stderr
 
 
 def test_the_nearest_cubin_stands_in_with_a_notice(warpgrind, cuda_program):
