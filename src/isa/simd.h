@@ -127,6 +127,21 @@ struct Avx512 : RowMoves<64> {
 };
 #endif
 
+// A bit for each of sixteen words that equals `value`. It is the same on all targets.
+inline u32 matches_among_16(const u32* words, u32 value) {
+#ifdef __x86_64__
+  using Ints = HostVector<16>::Ints;
+  typedef char Bytes __attribute__((vector_size(16)));
+  const auto equal = [&](int part) { return reinterpret_cast<const Ints*>(words)[part] == static_cast<i32>(value); };
+  return __builtin_ia32_pmovmskb128(Bytes(__builtin_ia32_packsswb128(__builtin_ia32_packssdw128(equal(0), equal(1)),
+                                                                     __builtin_ia32_packssdw128(equal(2), equal(3)))));
+#else
+  u32 matches = 0;
+  for (u32 i = 0; i < 16; ++i) matches |= u32{words[i] == value} << i;
+  return matches;
+#endif
+}
+
 // Body::run<Simd>, compiled for `target`. All that it calls is inlined into it, so mark cold helpers `noinline`.
 template <class Body, class Result, class... Args>
 auto compiled_for([[maybe_unused]] SimdTarget target) -> Result (*)(Args...) {

@@ -57,7 +57,8 @@ void narrow_to_fp32(const gpu::GpuSpec& gpu, InstructionTiming& timing) {
   // The stall count spaces FP64 instructions by their pipe's interval as well.
   if (timing.control.stall == 2) timing.control.stall = 1;
   for (BankUses& uses : timing.bank_uses) {
-    for (BankUse& use : uses) use.cycles = use.reads = use.reads / 2;
+    for (std::uint8_t& reads : uses.reads) reads /= 2;
+    uses = {uses.reads, uses.reads, static_cast<int>(gpu.timing.issue.register_read_cycles)};
   }
 }
 

@@ -19,8 +19,16 @@ WordMask words_read(const Request& request) {
 
 }  // namespace
 
+struct Crossbar::RunWindow {
+  template <class Simd>
+  static void run(Crossbar& crossbar, Cycles start, Cycles end) {
+    crossbar.run_window(start, end);
+  }
+};
+
 Crossbar::Crossbar(const gpu::GpuSpec& gpu, L2Cache& l2)
     : l2_(l2),
+      run_window_(isa::compiled_for<RunWindow, void, Crossbar&, Cycles, Cycles>(isa::host_simd_target())),
       spec_(gpu.memory_timing.crossbar),
       tlb_spec_(gpu.memory_timing.tlb),
       partitions_(gpu.memory_timing.l2.partitions),
@@ -131,7 +139,7 @@ Cycles Crossbar::next_request() const {
 void Crossbar::run(Cycles end) {
   for (Link& link : links_) serve_fetches(link);
   for (Cycles start = next_request(); start < end; start = next_request()) {
-    run_window(start, std::min(end, start + kWindowCycles));
+    run_window_(*this, start, std::min(end, start + kWindowCycles));
   }
 }
 

@@ -91,6 +91,8 @@ class Crossbar {
     TagArray<Cycles> code;          // when each line arrives
   };
 
+  struct RunWindow;
+
   SharedRead& shared_read(const Link& link, const Request& request);
   Ticks pass_port(const Link& link, Ticks now, const Request& request);
   void plan_next_send(Link& link) const;
@@ -102,6 +104,7 @@ class Crossbar {
   void serve_fetches(Link& link);
 
   L2Cache& l2_;
+  void (*const run_window_)(Crossbar&, Cycles, Cycles);
   const gpu::CrossbarSpec spec_;
   const gpu::TlbSpec tlb_spec_;
   const std::uint32_t partitions_;

@@ -31,67 +31,92 @@ void LoadStoreUnit::begin_launch(std::uint32_t l1_lines) {
 
 MemoryTimes LoadStoreUnit::execute(Cycles issued, const MemoryOperation& operation) {
   const isa::MemoryUse& use = operation.use;
-  const std::size_t awaited_before = awaited_.size();
-  Work work{.issued = issued, .start = std::max(issued, free_), .latency = spec_.shuffle_cycles};
+  const bool uses_l1 = !operation.local.lines.empty() || !operation.global.lines.empty();
   const bool copies = use.space == Space::GlobalToShared;
-  if (operation.shared_wavefronts && !copies) access_shared(operation, work);
+  const std::size_t awaited_before = awaited_.size();
+  Work work = begin(issued, use, copies ? 0 : operation.shared_wavefronts);
   if (!operation.local.lines.empty()) access_local(operation, work);
   if (!operation.global.lines.empty()) access_global(operation, work);
   // A copy that passes L1 by writes shared memory only when its data comes.
-  if (copies && !(use.bypasses_l1 && work.uses_l1))
-    work.wavefronts = std::max(work.wavefronts, operation.shared_wavefronts);
+  if (copies && !(use.bypasses_l1 && uses_l1)) work.wavefronts = std::max(work.wavefronts, operation.shared_wavefronts);
   if (use.op == MemoryOp::Fence) fence(operation, work);
-  work.wavefronts = std::max(work.wavefronts, 1U);
-  ++events_.instructions;
-  events_.data_wavefronts += work.wavefronts;
-  last_issued_ = issued;
-  const std::uint32_t data_cycles = std::max(spec_.instruction_cycles, work.wavefronts * spec_.wavefront_cycles);
   const bool awaits = awaited_.size() > awaited_before;
   const bool passes_later = use.op == MemoryOp::Load && !copies && (awaits || work.arrival > work.start + work.latency);
-  Cycles queued = 0;  // between the two stages
-  if (!passes_later) {
-    const Cycles wait = data_stage_.pass_now(work.start, data_cycles) - work.start;
-    queued = std::min(wait, kCyclesBetweenStages);
-    work.start += wait - queued;
-  } else if (!awaits) {
-    work.arrival = pass_later(work.arrival, data_cycles);
-  }
-  const Cycles turn = std::max({spec_.instruction_cycles, work.tag_cycles, passes_later ? 0 : data_cycles});
-  free_ = work.start + turn;
-  if (work.uses_l1) {
-    l1_turn_ = turn;
-  } else {
-    queued = 0;
-    // These have queues of their own, so each waits for one access to L1 at most, and delays the rest.
-    work.start = std::min(work.start, std::max(issued, shared_free_) + l1_turn_);
-    shared_free_ = work.start + turn;
-  }
+  pass_stages(work, uses_l1, passes_later);
+  if (passes_later && !awaits) work.arrival = pass_later(work.arrival, work.data_cycles);
 
-  Cycles done = work.start + queued + turn;
   std::uint32_t after_first = 0;
-  if (use.op == MemoryOp::Store || use.op == MemoryOp::MatrixStore || use.op == MemoryOp::Reduction) {
+  Cycles done = work.start + work.queued + work.turn;
+  if (!has_no_result(use)) {
+    const Results results = write_back(work, use, operation.scheduler);
+    if (uses_l1 && !copies) events_.cache_writeback_cycles += results.writebacks;
+    after_first = results.after_first + operation.further_cycles;
+    done = std::max(results.first, work.arrival) + after_first;
+  } else if (uses_l1) {
     // Behind a long queue, only the crossbar knows when it will leave.
-    if (work.uses_l1) await(l1_.watch_departure(issued + l2_cycles_), work);
-  } else {
-    const std::uint32_t registers = std::max(1U, use.bytes / kWordBytes);
-    const std::uint32_t writebacks = std::min(registers, work.wavefronts);
-    after_first = (work.wavefronts - 1) * spec_.replay_cycles + (use.op == MemoryOp::MatrixLoad ? 0 : writebacks - 1);
-    after_first += operation.further_cycles;
-    Cycles& writeback_free = schedulers_[operation.scheduler].writeback_free;
-    const Cycles writeback = std::max(work.start + queued, writeback_free);
-    writeback_free = writeback + writebacks * spec_.writeback_cycles;
-    events_.writeback_cycles += writebacks;
-    if (work.uses_l1 && !copies) events_.cache_writeback_cycles += writebacks;
-    done = std::max(writeback + work.tag_cycles - 1 + work.latency, work.arrival) + after_first;
+    await(l1_.watch_departure(issued + l2_cycles_), work);
   }
   if (awaited_.size() == awaited_before) return {work.start, done};
   waiting_.push_back({.ticket = operation.ticket,
                       .last = *std::max_element(awaited_.begin() + awaited_before, awaited_.end()),
                       .answer_count = static_cast<std::uint32_t>(awaited_.size() - awaited_before),
                       .cycles_after_arrival = static_cast<std::uint16_t>(after_first),
-                      .data_cycles = static_cast<std::uint16_t>(passes_later ? data_cycles : 0),
+                      .data_cycles = static_cast<std::uint16_t>(passes_later ? work.data_cycles : 0),
                       .earliest = done});
   return {work.start, kPending};
+}
+
+MemoryTimes LoadStoreUnit::execute_beside_l1(Cycles issued, const isa::MemoryUse& use, std::uint32_t shared_wavefronts,
+                                             std::uint32_t scheduler) {
+  Work work = begin(issued, use, shared_wavefronts);
+  pass_stages(work, false, false);
+  if (has_no_result(use)) return {work.start, work.start + work.turn};
+  const Results results = write_back(work, use, scheduler);
+  return {work.start, results.first + results.after_first};
+}
+
+LoadStoreUnit::Work LoadStoreUnit::begin(Cycles issued, const isa::MemoryUse& use, std::uint32_t shared_wavefronts) {
+  Work work{.issued = issued, .start = std::max(issued, free_), .latency = spec_.shuffle_cycles};
+  if (!shared_wavefronts) return work;
+  // Loads of one address by neighbouring lanes share a wavefront, but every lane's store brings its own data.
+  work.wavefronts = use.op == MemoryOp::Store
+                        ? std::max(shared_wavefronts, divide_up<std::uint32_t>(use.bytes, kWordBytes))
+                        : shared_wavefronts;
+  work.latency = spec_.shared_cycles;
+  return work;
+}
+
+void LoadStoreUnit::pass_stages(Work& work, bool uses_l1, bool passes_later) {
+  work.wavefronts = std::max(work.wavefronts, 1U);
+  ++events_.instructions;
+  events_.data_wavefronts += work.wavefronts;
+  last_issued_ = work.issued;
+  work.data_cycles = std::max(spec_.instruction_cycles, work.wavefronts * spec_.wavefront_cycles);
+  if (!passes_later) {
+    const Cycles passes = data_stage_.pass_now(work.start, work.data_cycles);
+    work.queued = std::min(passes - work.start, kCyclesBetweenStages);
+    work.start = passes - work.queued;
+  }
+  work.turn = std::max(work.tag_cycles, passes_later ? spec_.instruction_cycles : work.data_cycles);
+  free_ = work.start + work.turn;
+  if (uses_l1) {
+    l1_turn_ = work.turn;
+    return;
+  }
+  // These have queues of their own, so each waits for one access to L1 at most, and delays the rest.
+  work.queued = 0;
+  work.start = std::min(work.start, std::max(work.issued, shared_free_) + l1_turn_);
+  shared_free_ = work.start + work.turn;
+}
+
+LoadStoreUnit::Results LoadStoreUnit::write_back(const Work& work, const isa::MemoryUse& use, std::uint32_t scheduler) {
+  const std::uint32_t writebacks = std::min(std::max(1U, use.bytes / kWordBytes), work.wavefronts);
+  Cycles& writeback_free = schedulers_[scheduler].writeback_free;
+  const Cycles writeback = std::max(work.start + work.queued, writeback_free);
+  writeback_free = writeback + writebacks * spec_.writeback_cycles;
+  events_.writeback_cycles += writebacks;
+  return {writeback + work.tag_cycles - 1 + work.latency, writebacks,
+          (work.wavefronts - 1) * spec_.replay_cycles + (use.op == MemoryOp::MatrixLoad ? 0 : writebacks - 1)};
 }
 
 // The time of an arrival takes in a hit's way from the data banks to the registers.
@@ -101,23 +126,13 @@ Cycles LoadStoreUnit::pass_later(Cycles arrival, std::uint32_t cycles) {
 }
 
 Cycles LoadStoreUnit::pass_through(Cycles issued) {
-  static constexpr isa::MemoryUse kNothing{.op = MemoryOp::Store};
-  return execute(issued, {.use = kNothing}).accepted;
-}
-
-void LoadStoreUnit::access_shared(const MemoryOperation& operation, Work& work) {
-  const isa::MemoryUse& use = operation.use;
-  const std::uint32_t wavefronts = operation.shared_wavefronts, words = divide_up<std::uint32_t>(use.bytes, kWordBytes);
-  // Loads of one address by neighbouring lanes share a wavefront, but every lane's store brings its own data.
-  work.wavefronts += use.op == MemoryOp::Store ? std::max(wavefronts, words) : wavefronts;
-  work.latency = spec_.shared_cycles;
+  return execute_beside_l1(issued, {.op = MemoryOp::Store}, 0, 0).accepted;
 }
 
 void LoadStoreUnit::look_up(const Footprint::View& footprint, Work& work) {
   if (footprint.lines.size() > 1) {
     for (const Footprint::Line& line : footprint.lines) l1_.prefetch_tags(line.id);
   }
-  work.uses_l1 = true;
   work.start = std::max(work.start, l1_.room_at());
   work.tag_cycles = spec_.banked_tags ? footprint.banked_tag_cycles() : footprint.lines.size();
   work.wavefronts += footprint.wavefronts;

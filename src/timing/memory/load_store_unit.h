@@ -21,6 +21,11 @@ using Ticket = std::uint32_t;
 inline constexpr unsigned kMostSubpartitions = 4;  // as a GPU file may have
 inline constexpr Cycles kPending = ~Cycles{0};
 
+inline bool has_no_result(const isa::MemoryUse& use) {
+  constexpr auto bit = [](isa::MemoryOp op) { return 1U << static_cast<int>(op); };
+  return bit(use.op) & (bit(isa::MemoryOp::Store) | bit(isa::MemoryOp::MatrixStore) | bit(isa::MemoryOp::Reduction));
+}
+
 struct MemoryOperation {
   const isa::MemoryUse& use;                // one with no space, such as a shuffle, takes one wavefront
   Footprint::View global, local;            // no lines if it touched none
@@ -51,6 +56,9 @@ class alignas(64) LoadStoreUnit {
   // For an instruction that some lane executed. `issued` is its cycle of issue plus any wait in its sub-partition;
   // the latencies of an idle path are all added here. Accesses to L1 are served in the order of the calls.
   MemoryTimes execute(Cycles issued, const MemoryOperation& operation);
+  // The same, more quickly, for a shuffle or an access that reaches shared memory alone. It is never pending.
+  MemoryTimes execute_beside_l1(Cycles issued, const isa::MemoryUse& use, std::uint32_t shared_wavefronts,
+                                std::uint32_t scheduler);
   // An instruction whose lanes are all predicated off still takes a turn. Returns when.
   Cycles pass_through(Cycles issued);
   // Reads a 128-byte line of code or constants from L2. Always pending.
@@ -75,8 +83,13 @@ class alignas(64) LoadStoreUnit {
     Cycles issued = 0, start = 0;
     std::uint32_t wavefronts = 0, tag_cycles = 1;
     Cycles latency = 0;
-    bool uses_l1 = false;
     Cycles arrival = 0;  // of the last answer whose time is known
+    std::uint32_t data_cycles = 0, turn = 0;
+    Cycles queued = 0;  // between the two stages
+  };
+  struct Results {
+    Cycles first = 0;
+    std::uint32_t writebacks = 0, after_first = 0;
   };
 
   struct Scheduler {
@@ -93,7 +106,9 @@ class alignas(64) LoadStoreUnit {
     Cycles earliest;
   };
 
-  void access_shared(const MemoryOperation& operation, Work& work);
+  Work begin(Cycles issued, const isa::MemoryUse& use, std::uint32_t shared_wavefronts);
+  void pass_stages(Work& work, bool uses_l1, bool passes_later);
+  Results write_back(const Work& work, const isa::MemoryUse& use, std::uint32_t scheduler);
   void access_global(const MemoryOperation& operation, Work& work);
   void access_local(const MemoryOperation& operation, Work& work);
   void send_atomics(const MemoryOperation& operation, Work& work);

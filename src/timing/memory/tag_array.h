@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "base/prefetch.h"
+#include "isa/simd.h"
 #include "timing/memory/line.h"
 
 namespace warpgrind::timing {
@@ -42,12 +44,13 @@ class TagArray {
     Set& set = set_of(line);
     std::uint32_t way = set.way_of(line);
     Slot slot{.present = way < kWays, .evicted = kNoLine};
-    if (!slot.present) {
+    if (slot.present) {
+      set.move_to_front(way);
+    } else {
       way = set.order >> 60;
-      slot.evicted = set.tags[way];
-      set.tags[way] = line;
+      set.order = std::rotl(set.order, 4);
+      slot.evicted = std::exchange(set.tags[way], line);
     }
-    set.move_to_front(way);
     slot.entry = &set.entries[way];
     return slot;
   }
@@ -61,12 +64,9 @@ class TagArray {
     std::uint32_t generation = 0;
     Entry entries[kWays];
 
-    // At least kWays if absent. A line is in one way at most, so the sum finds it without a branch.
+    // kWays if absent.
     std::uint32_t way_of(LineId line) const {
-      std::uint32_t found = 0;
-#pragma GCC unroll 1
-      for (std::uint32_t way = 0; way < kWays; ++way) found += tags[way] == line ? way + 1 : 0;
-      return found - 1;
+      return std::countr_zero(isa::matches_among_16(tags, line) | 1U << kWays);
     }
 
     void move_to_front(std::uint32_t way) {
@@ -85,10 +85,13 @@ class TagArray {
   Set& set_of(LineId line) {
     Set& set = sets_[index_of(line)];
     if (set.generation != generation_) [[unlikely]] {
-      set = {.order = 0xfedc'ba98'7654'3210, .generation = generation_};
-      std::fill_n(set.tags, kWays, kNoLine);
+      empty(set);
     }
     return set;
+  }
+  [[gnu::noinline]] void empty(Set& set) const {
+    set = {.order = 0xfedc'ba98'7654'3210, .generation = generation_};
+    std::fill_n(set.tags, kWays, kNoLine);
   }
 
   std::vector<Set> sets_;

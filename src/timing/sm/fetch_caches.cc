@@ -29,8 +29,14 @@ LineCache::Line& LineCache::insert(std::uint32_t number, Cycles arrival) {
   return *set = {number, false, arrival};
 }
 
+std::optional<std::uint32_t> LineCache::victim(std::uint32_t number) const {
+  const std::uint32_t oldest = lines_[(number & set_mask_) * kWays + kWays - 1].number;
+  return oldest == Line{}.number ? std::nullopt : std::optional(oldest);
+}
+
 FetchCaches::FetchCaches(const gpu::GpuSpec& gpu, LoadStoreUnit& unit, std::uint32_t program_lines, double rivals)
-    : spec_(gpu.timing.fetch),
+    : settled_(std::size_t{program_lines} * kInstructionsPerLine),
+      spec_(gpu.timing.fetch),
       unit_(unit),
       program_lines_(program_lines),
       l2_cycles_(gpu.memory_timing.l2.hit_cycles),
@@ -76,6 +82,7 @@ Cycles FetchCaches::look_up_constant(LineCache& cache, std::uint32_t address, Cy
   if (arrival == kPending) {
     waiters_.push_back({address / kSharedLineBytes, waiter});
   } else {
+    if (&cache == &operands_ && cache.victim(address / kConstantLineBytes)) std::ranges::fill(settled_, Settled::No);
     cache.insert(address / kConstantLineBytes, arrival);
   }
   return arrival;
@@ -91,7 +98,7 @@ Cycles FetchCaches::look_up_line(std::uint32_t line, Cycles now, Ticket waiter) 
     if (arrival == kPending) {
       waiters_.push_back({address / kSharedLineBytes, waiter});
     } else {
-      held = &instructions_.insert(line, arrival);
+      held = &insert_line(line, arrival);
       stream_free_ = arrival + spec_.line_cycles;
     }
   }
@@ -104,12 +111,26 @@ Cycles FetchCaches::look_up_line(std::uint32_t line, Cycles now, Ticket waiter) 
   return arrival;
 }
 
+LineCache::Line& FetchCaches::insert_line(std::uint32_t line, Cycles arrival) {
+  if (const std::optional<std::uint32_t> evicted = instructions_.victim(line))
+    std::fill_n(&settled_[std::size_t{*evicted} * kInstructionsPerLine], kInstructionsPerLine, Settled::No);
+  return instructions_.insert(line, arrival);
+}
+
+void FetchCaches::settle(std::uint32_t instruction, std::optional<std::uint32_t> constant_address, Cycles now) {
+  const std::uint32_t line = instruction / kInstructionsPerLine;
+  const LineCache::Line* code = instructions_.find(line);
+  const LineCache::Line* operand = constant_address ? operands_.find(*constant_address / kConstantLineBytes) : code;
+  if (code && code->used && operand && std::max(code->arrival, operand->arrival) <= now)
+    settled_[instruction] = Settled::Yes;
+}
+
 void FetchCaches::request_ahead(std::uint32_t line, Cycles now) {
   if (instructions_.find(line)) return;
   const Cycles answered = from_shared_level(kCodeBase + line * kCodeLineBytes, now);
   if (answered == kPending) return;
   const Cycles arrival = std::max(answered, stream_free_);
-  instructions_.insert(line, arrival);
+  insert_line(line, arrival);
   stream_free_ = arrival + spec_.line_cycles;
 }
 

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "gpu/gpu_spec.h"
@@ -31,6 +32,8 @@ class LineCache {
     return nullptr;
   }
   Line& insert(std::uint32_t number, Cycles arrival);
+  // The line that inserting this one would push out, if any.
+  std::optional<std::uint32_t> victim(std::uint32_t number) const;
 
   // A quicker look at the lines that were noted lately: whether this one is here, and came by `now`.
   bool has_settled(std::uint32_t number, Cycles now) const {
@@ -72,6 +75,16 @@ class FetchCaches {
     return constant(loads_, address, now, waiter);
   }
 
+  bool holds_loaded_constant(std::uint32_t address, Cycles now) const {
+    return loads_.has_settled(address / kConstantLineBytes, now);
+  }
+
+  // A shortcut for both of an instruction's lookups: its line and its constant operand were there when `settle` was
+  // called, and still are.
+  enum class Settled : std::uint8_t { No, Yes };
+  const Settled* settled() const { return settled_.data(); }  // by Instruction::index
+  void settle(std::uint32_t instruction, std::optional<std::uint32_t> constant_address, Cycles now);
+
   // For a completion whose ticket has kFillTicket. Gives those who waited for it.
   std::vector<Completion> on_fill(const Completion& fill);
 
@@ -86,11 +99,13 @@ class FetchCaches {
   }
   Cycles look_up_constant(LineCache& cache, std::uint32_t address, Cycles now, Ticket waiter);
   Cycles look_up_line(std::uint32_t line, Cycles now, Ticket waiter);
+  LineCache::Line& insert_line(std::uint32_t line, Cycles arrival);
   void request_ahead(std::uint32_t line, Cycles now);
   // When a request at `now` gets its answer from the shared level, or kPending.
   Cycles from_shared_level(std::uint32_t address, Cycles now);
   Cycles parameters(std::uint32_t address, Cycles now);
 
+  std::vector<Settled> settled_;
   const gpu::FetchSpec& spec_;
   LoadStoreUnit& unit_;
   std::uint32_t program_lines_, l2_cycles_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/rounding.h"
+#include "timing/memory/load_store_unit.h"
 #include "timing/sm/run_ahead_limits.h"
 
 namespace warpgrind::timing {
@@ -218,27 +220,35 @@ class BankReads {
   void count(const Instruction& in, InstructionTiming& timing) {
     const bool on_fma_pipe =
         (in.pipe == Pipe::Fma || in.pipe == Pipe::FmaHeavy) && !in.facts.variants.has(Variant::High);
-    std::vector<unsigned> all, missed;
+    Reads all, missed;
     for (std::size_t position = 0; position < in.reads.size(); ++position) {
       const isa::RegisterSpan span = in.reads[position];
       // The FMA pipe takes its first factor in the first of the cycles (random_mixes.py).
       const bool is_first = on_fma_pipe && position == 0;
       for (unsigned number = span.first; number < span.first + span.count; ++number) {
         unsigned& slot = slots_[position][number % 2];
-        add(all, number, is_first, timing.bank_uses[0]);
-        if (slot != number + 1) add(missed, number, is_first, timing.bank_uses[1]);
+        add(all, number, is_first);
+        if (slot != number + 1) add(missed, number, is_first);
         slot = span.reuse ? number + 1 : 0;
       }
     }
+    timing.bank_uses = {uses_of(all), uses_of(missed)};
   }
 
  private:
-  void add(std::vector<unsigned>& read, unsigned number, bool is_first, BankUses& uses) const {
-    if (std::find(read.begin(), read.end(), number) != read.end()) return;
-    read.push_back(number);
-    BankUse& use = uses[number % 2];
-    ++use.reads;
-    use.cycles = std::max<std::uint32_t>({use.cycles, use.reads, is_first ? read_cycles_ : 0});
+  struct Reads {
+    std::vector<unsigned> registers;
+    BankUses::Counts by_bank{}, free_cycles{};
+  };
+
+  void add(Reads& reads, unsigned number, bool is_first) const {
+    if (std::ranges::count(reads.registers, number)) return;
+    reads.registers.push_back(number);
+    std::uint8_t& cycles = reads.free_cycles[number % 2];
+    cycles = std::max<std::uint32_t>({cycles, ++reads.by_bank[number % 2], is_first ? read_cycles_ : 0});
+  }
+  BankUses uses_of(const Reads& reads) const {
+    return {reads.by_bank, reads.free_cycles, static_cast<int>(read_cycles_)};
   }
 
   const std::uint32_t read_cycles_;
@@ -283,7 +293,47 @@ std::uint32_t constant_address(const isa::Program& program, const Instruction& i
   return InstructionTiming::kNoConstant;
 }
 
+Stall throttle_of(Port port) {
+  switch (port) {
+    case Port::SpecialFunction:
+    case Port::Queue: return Stall::MioThrottle;
+    case Port::GlobalQueue: return Stall::LgThrottle;
+    case Port::TextureQueue: return Stall::TexThrottle;
+    default: return Stall::MathPipeThrottle;
+  }
+}
+
+QueuedUnit unit_of(const InstructionTiming& timing) {
+  if (timing.route == Route::ConstantLoad) return QueuedUnit::ConstantLoad;
+  if (timing.route == Route::Texture) return QueuedUnit::Texture;
+  if (timing.route == Route::SharedFp64) return QueuedUnit::SharedFp64;
+  if (timing.route > Route::ConstantLoad) return QueuedUnit::Address;
+  const bool is_beside_l1 = timing.route == Route::LoadStore && timing.port == Port::Queue && !timing.reaches_cluster;
+  return is_beside_l1 ? QueuedUnit::BesideL1 : QueuedUnit::LoadStore;
+}
+
+// Operands go to the load/store unit one register at a time. A global address takes two (operands.cu).
+std::uint32_t registers_sent(const isa::MemoryUse& use) {
+  if (use.space == Space::None) return 2;  // a shuffle's value and lane
+  if (use.space == Space::GlobalToShared) return 3;
+  const std::uint32_t address = use.space == Space::Global || use.space == Space::Generic ? 2 : 1;
+  return address + (has_no_result(use) || is_atomic(use) ? divide_up<std::uint32_t>(use.bytes, kWordBytes) : 0);
+}
+
+Shortcut shortcut_of(const InstructionTiming& timing) {
+  if (timing.at_issue || timing.route >= Route::Mbarrier || timing.route == Route::Fence) return Shortcut::None;
+  if (timing.route == Route::Plain) return Shortcut::Pipe;
+  if (timing.route == Route::Scoreboarded) return Shortcut::ScoreboardedPipe;
+  if (timing.route == Route::Branch) return Shortcut::Branch;
+  return timing.route < Route::Barrier ? Shortcut::Queue : Shortcut::Control;
+}
+
 }  // namespace
+
+BankUses::BankUses(Counts bank_reads, Counts free_cycles, int read_cycles) : reads(bank_reads) {
+  for (int bank = 0; bank < 2; ++bank) leads[bank] = std::max(free_cycles[bank] - read_cycles, INT8_MIN);
+  least_wait = std::max<int>({leads[0], leads[1], 0});
+}
 
 ProgramTiming::ProgramTiming(const gpu::GpuSpec& gpu, const isa::Program& program, bool in_clusters,
                              std::span<const Relief> reliefs)
@@ -306,6 +356,7 @@ ProgramTiming::ProgramTiming(const gpu::GpuSpec& gpu, const isa::Program& progra
     has_cluster_barriers |= timing.route == Route::ClusterArrival;
     timing.record = record_of(in, timing.route);
     timing.rows = rows_touched(in);
+    timing.bank_uses.fill({{}, {}, static_cast<int>(gpu.timing.issue.register_read_cycles)});
     if (gpu.runs_stand_in_code()) continue;
 
     timing.control = in.control;
@@ -327,6 +378,14 @@ ProgramTiming::ProgramTiming(const gpu::GpuSpec& gpu, const isa::Program& progra
   }
   mark_run_ahead_limits(program, in_clusters, *this);
   relieve(gpu, program, reliefs, *this);
+  for (InstructionTiming& timing : instructions) {
+    timing.shortcut = shortcut_of(timing);
+    timing.unit = unit_of(timing);
+    if (timing.route >= Route::LoadStore && timing.route <= Route::Fence)
+      timing.ticks = gpu.timing.interval.load_store * registers_sent(timing.memory) / 2 * kPipeTicksPerCycle;
+    timing.throttle = throttle_of(timing.port);
+    timing.wait_cycles = std::max<std::uint8_t>(timing.control.stall, 1) - 1;
+  }
 }
 
 std::uint32_t pipe_lanes(const gpu::GpuSpec& gpu, Pipe pipe) {

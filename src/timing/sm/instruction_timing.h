@@ -3,10 +3,12 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "gpu/gpu_spec.h"
 #include "isa/program.h"
+#include "timing/launch_timing.h"
 #include "timing/relief.h"
 #include "timing/sm/register_hazards.h"
 #include "timing/sm/step_log.h"
@@ -68,12 +70,26 @@ enum class Route : std::uint8_t {
   ProductWait,
 };
 
-// What an instruction reads from one bank of the register file.
-struct BankUse {
-  std::uint8_t reads : 4 = 0;
-  std::uint8_t cycles : 4 = 0;  // of those in which it may read, how many must be free
+// What an instruction reads from the two banks of the register file.
+struct BankUses {
+  using Counts = std::array<std::uint8_t, 2>;
+
+  BankUses() = default;
+  // Of the `read_cycles` in which it may read, `free_cycles` must be free.
+  BankUses(Counts bank_reads, Counts free_cycles, int read_cycles);
+
+  Counts reads{};
+  // It begins no sooner than this after each bank is free, and after its issue.
+  std::array<std::int8_t, 2> leads{};
+  std::uint8_t least_wait = 0;
 };
-using BankUses = std::array<BankUse, 2>;
+
+// Where an instruction goes from its queue. The first is the load/store unit too, for shuffles and shared memory.
+enum class QueuedUnit : std::uint8_t { BesideL1, LoadStore, ConstantLoad, Address, Texture, SharedFp64 };
+inline constexpr int kQueuedUnitCount = static_cast<int>(QueuedUnit::SharedFp64) + 1;
+
+// Which quick way through the issue loop an instruction can take (sm_loop.cc).
+enum class Shortcut : std::uint8_t { Pipe, ScoreboardedPipe, Branch, Queue, Control, None };
 
 struct alignas(64) InstructionTiming {
   static constexpr std::uint32_t kNoConstant = ~std::uint32_t{0};
@@ -91,17 +107,28 @@ struct alignas(64) InstructionTiming {
   // DEPBAR waits until the counter in this mask is at most `count_limit`, and a ProductWait likewise.
   std::uint8_t count_mask = 0, count_limit = 0;
   // By whether the same warp issued the instruction before, so that the reuse cache saves reads.
-  std::array<BankUses, 2> bank_uses{};
+  std::array<BankUses, 2> bank_uses;
   std::uint8_t issue_slots = 1;
-  std::uint8_t product_cycles = 0;      // for which it holds the tensor core, computing or waiting for its factors
-  bool follows_fence = false;           // the first product after a wgmma.fence
-  std::array<std::uint16_t, 4> rows{};  // of the warp's, for the host to prefetch
+  // These follow from the others.
+  Shortcut shortcut = Shortcut::None;
+  QueuedUnit unit = QueuedUnit::Address;
+  Stall throttle = Stall::MathPipeThrottle;  // the state of a warp that its port refuses
+  std::uint8_t wait_cycles = 0;              // that its stall count adds to the cycle of its issue
+  std::uint8_t product_cycles = 0;           // for which it holds the tensor core, computing or waiting for its factors
+  bool follows_fence = false;                // the first product after a wgmma.fence
+  std::array<std::uint16_t, 4> rows{};       // of the warp's, for the host to prefetch
   std::uint16_t latency = 0;
-  std::uint32_t ticks = 0;                       // for which it occupies its pipe; a barrier, when it opens
+  std::uint32_t ticks = 0;  // for which it holds its pipe or its way to a unit; a barrier, when it opens
   std::uint32_t constant_address = kNoConstant;  // of a fixed constant operand: the bank, then 16 bits of offset
   // Only in an experiment: see Relief.
-  bool relieved = false, coalesced = false, conflict_free = false;
   std::uint16_t skipped = 0;  // of every kAlwaysSkipped executions
+  bool relieved : 1 = false, coalesced : 1 = false, conflict_free : 1 = false;
+
+  // The address that it waits for before it issues. A constant load looks its own up later.
+  std::optional<std::uint32_t> constant_operand() const {
+    return constant_address == kNoConstant || route == Route::ConstantLoad ? std::nullopt
+                                                                           : std::optional(constant_address);
+  }
 };
 static_assert(sizeof(InstructionTiming) == 64, "one line of the host's cache");
 

@@ -15,26 +15,28 @@ namespace warpgrind::timing {
 class Departures {
  public:
   explicit Departures(std::uint32_t entries) : times_(entries) {}
+  Departures(Departures&&) = default;
 
-  Cycles room_at() const { return times_[oldest_]; }
-  void prefetch_next() const { prefetch(times_.data(), std::min<std::size_t>(times_.size(), 32)); }
+  Cycles room_at() const { return *oldest_; }
+  void prefetch_next() const { prefetch(oldest_); }
   void add(Cycles time) {
-    times_[oldest_] = time;
-    oldest_ = oldest_ + 1 == times_.size() ? 0 : oldest_ + 1;
+    *oldest_ = time;
+    oldest_ = oldest_ == &times_.back() ? times_.data() : oldest_ + 1;
   }
 
  private:
   std::vector<Cycles> times_;
-  std::size_t oldest_ = 0;
+  Cycles* oldest_ = times_.data();
 };
 
 class Ports {
  public:
   // `issue_cycles` is the time from one of the scheduler's turns to the next.
   Ports(const gpu::IssueSpec& spec, std::uint32_t issue_cycles)
-      : issue_cycles_(issue_cycles),
-        read_cycles_(spec.register_read_cycles),
-        queues_{Queue(spec.queue_entries), Queue(spec.global_queue_entries), Queue(spec.texture_queue_entries)} {}
+      : between_turns_(issue_cycles - 1),
+        queues_{Queue(spec.queue_entries), Queue(spec.global_queue_entries), Queue(spec.texture_queue_entries)} {
+    pipes_.fill({.free_at = between_turns_ * kPipeTicksPerCycle});
+  }
 
   Cycles opens_at(Port port) const { return opens_at_[static_cast<int>(port)]; }
   // Until then nothing issues: the register banks are behind, or an instruction takes several slots.
@@ -45,14 +47,14 @@ class Ports {
   Port enter_pipe(Port wanted, Cycles now, std::uint32_t ticks, Cycles delay = 0) {
     static_assert(Port::Light == Port{static_cast<int>(Port::EitherFma) - 1} &&
                   Port::Heavy == Port{static_cast<int>(Port::Light) - 1});
-    const auto port =
-        static_cast<Port>(static_cast<int>(wanted) - (wanted == Port::EitherFma) * (1 + (opens_at(Port::Light) > now)));
+    const unsigned choice = wanted == Port::EitherFma;
+    const auto port = static_cast<Port>(static_cast<unsigned>(wanted) - (choice << (opens_at(Port::Light) > now)));
     Pipe& pipe = pipes_[static_cast<int>(port)];
     pipe.free_at = std::max(pipe.free_at, (now + delay) * kPipeTicksPerCycle) + ticks;
     pipe.worked += ticks;
     // It takes an instruction that it can begin before the scheduler's next turn.
-    shut(port, std::max<Cycles>(pipe.free_at / kPipeTicksPerCycle + 1, issue_cycles_) - issue_cycles_);
-    shut(Port::EitherFma, std::min(opens_at(Port::Heavy), opens_at(Port::Light)));
+    opens_at_[static_cast<int>(port)] = pipe.free_at / kPipeTicksPerCycle - between_turns_;
+    opens_at_[static_cast<int>(Port::EitherFma)] = std::min(opens_at(Port::Heavy), opens_at(Port::Light));
     return port;
   }
 
@@ -68,13 +70,19 @@ class Ports {
   void count_work(Port port, std::uint32_t ticks) { pipes_[static_cast<int>(port)].worked += ticks; }
 
   // Returns how long the instruction waits for its banks. That holds dispatch, as do its further `slots`.
-  Cycles read_registers(Cycles now, BankUses uses, Cycles slots) {
-    const Cycles read_by = std::max({std::max(bank_free_at_[0], now) + uses[0].cycles,
-                                     std::max(bank_free_at_[1], now) + uses[1].cycles, now + read_cycles_});
-    const Cycles begun = read_by - read_cycles_;
-    for (int bank = 0; bank < 2; ++bank) bank_free_at_[bank] = std::max(bank_free_at_[bank], begun) + uses[bank].reads;
-    dispatch_opens_at_ = std::max(dispatch_opens_at_, begun + slots);
+  template <bool kIsFirstInItsCycle = false>
+  Cycles read_registers(Cycles now, const BankUses& uses, Cycles slots) {
+    const auto begun = static_cast<Cycles>(std::max({bank_free_at_[0] + uses.leads[0], bank_free_at_[1] + uses.leads[1],
+                                                     static_cast<std::int64_t>(now + uses.least_wait)}));
+    for (int bank = 0; bank < 2; ++bank)
+      bank_free_at_[bank] = std::max<std::int64_t>(bank_free_at_[bank], begun) + uses.reads[bank];
+    dispatch_opens_at_ = std::max(kIsFirstInItsCycle ? 0 : dispatch_opens_at_, begun + slots);
     return begun - now;
+  }
+
+  // Keeps all the times at which ports open near the present.
+  void forget_before(Cycles now) {
+    for (Cycles& opens : opens_at_) opens = std::max(opens, now);
   }
 
   void prefetch_queues() const {
@@ -112,9 +120,9 @@ class Ports {
   Queue& queue_of(Port port) { return queues_[static_cast<int>(port) - static_cast<int>(Port::Queue)]; }
   void shut(Port port, Cycles until) { opens_at_[static_cast<int>(port)] = std::max(opens_at(port), until); }
 
-  std::uint32_t issue_cycles_, read_cycles_;
+  Cycles between_turns_;
   Cycles dispatch_opens_at_ = 0;
-  std::array<Cycles, 2> bank_free_at_{};
+  std::array<std::int64_t, 2> bank_free_at_{};
   std::array<Cycles, kPortCount> opens_at_{};
   std::array<Pipe, static_cast<int>(Port::Queue)> pipes_{};
   std::array<Queue, kPortCount - static_cast<int>(Port::Queue)> queues_;

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <span>
+#include <utility>
 
 #include "base/rounding.h"
+#include "isa/simd.h"
 #include "timing/sm/texture_work.h"
 
 namespace warpgrind::timing {
@@ -19,14 +21,11 @@ WorkRecord take_work(LogReader& log, const InstructionTiming& timing) {
   return timing.record == Record::None ? WorkRecord{} : log.take<WorkRecord>();
 }
 
-// Operands go to the load/store unit one register at a time. A global address takes two (operands.cu).
-u32 registers_sent(const isa::MemoryUse& use) {
-  using isa::Space;
-  if (use.space == Space::None) return 2;  // a shuffle's value and lane
-  if (use.space == Space::GlobalToShared) return 3;
-  const bool has_data = use.op == isa::MemoryOp::Store || use.op == isa::MemoryOp::MatrixStore || is_atomic(use);
-  const u32 address = use.space == Space::Global || use.space == Space::Generic ? 2 : 1;
-  return address + (has_data ? divide_up<u32>(use.bytes, kWordBytes) : 0);
+Source source_of(const InstructionTiming& timing) { return timing.port == Port::GlobalQueue ? Source::L1 : Source::Sm; }
+
+// The unit is booked in the order of issue, so a wait in the sub-partition delays this instruction alone.
+Cycles done_at(MemoryTimes times, Cycles begun) {
+  return times.done == kPending ? kPending : times.done + (std::max(begun, times.accepted) - times.accepted);
 }
 
 // A sleep ends at the next tick of a timer whose period is the power of two at or above the time asked for.
@@ -38,54 +37,91 @@ Cycles wake_time(Cycles now, u32 nanoseconds, u32 clock_khz) {
 
 }  // namespace
 
-void QueuedUnits::dispatch(ResidentWarp& warp, const InstructionTiming& timing) {
-  if (timing.route < Route::ConstantLoad) return dispatch_load_store(warp, timing);
-  if (timing.route == Route::ConstantLoad) return dispatch_constant_load(warp, timing);
-  if (timing.route == Route::Texture) return dispatch_texture(warp, timing);
-  if (timing.route == Route::SharedFp64) return dispatch_fp64(warp, timing);
+template <QueuedUnit kUnit>
+struct QueuedUnits::Dispatch {
+  template <class Simd>
+  static void run(QueuedUnits& units, ResidentWarp& warp, const InstructionTiming& timing) {
+    if constexpr (kUnit == QueuedUnit::BesideL1) units.dispatch_beside_l1(warp, timing);
+    if constexpr (kUnit == QueuedUnit::LoadStore) units.dispatch_load_store(warp, timing);
+    if constexpr (kUnit == QueuedUnit::ConstantLoad) units.dispatch_constant_load(warp, timing);
+    if constexpr (kUnit == QueuedUnit::Address) units.dispatch_to_address_unit(warp, timing);
+    if constexpr (kUnit == QueuedUnit::Texture) units.dispatch_texture(warp, timing);
+    if constexpr (kUnit == QueuedUnit::SharedFp64) units.dispatch_fp64(warp, timing);
+  }
+};
+
+QueuedUnits::QueuedUnits(SmState& sm, AsyncUnits& async)
+    : sm_(sm),
+      async_(async),
+      load_queue_(sm.spec.issue.load_queue_entries),
+      textures_under_way_(sm.spec.texture.under_way) {
+  const isa::SimdTarget target = sm.launch.program().target;
+  [&]<int... kEach>(std::integer_sequence<int, kEach...>) {
+    dispatchers_ = {
+        isa::compiled_for<Dispatch<QueuedUnit{kEach}>, void, QueuedUnits&, ResidentWarp&, const InstructionTiming&>(
+            target)...};
+  }(std::make_integer_sequence<int, kQueuedUnitCount>());
+}
+
+void QueuedUnits::dispatch_to_address_unit(ResidentWarp& warp, const InstructionTiming& timing) {
   const Cycles begun = sm_.enter_address_unit(warp, std::max<u32>(take_work(warp.log, timing).count, 1));
   sm_.expect_results(warp, timing, Source::Sm, begun, begun + timing.latency);
 }
 
-void QueuedUnits::dispatch_load_store(ResidentWarp& warp, const InstructionTiming& timing) {
+// An instruction with data to send stays in its sub-partition until the unit takes it. Others wait in the SM's queue.
+QueuedUnits::Passage QueuedUnits::pass_queues(ResidentWarp& warp, const InstructionTiming& timing, MemoryTimes times,
+                                              bool executed, Cycles room) {
   Subpartition& part = sm_.home_of(warp);
-  const Source source = timing.port == Port::GlobalQueue ? Source::L1 : Source::Sm;
+  const bool stores = has_no_result(timing.memory);
+  room = std::max(room, stores || timing.memory.op == isa::MemoryOp::Atomic ? times.accepted : load_queue_.room_at());
+  if (executed) load_queue_.add(times.accepted);
+  const Cycles begun = part.ports.enter_queue(timing.port, sm_.now, std::max(room, part.load_store_free));
+  part.load_store_free = std::max(part.load_store_free, sm_.now) + timing.ticks / kPipeTicksPerCycle;
+  return {begun, std::max(done_at(times, begun), stores ? begun + sm_.spec.latency.store_drain : 0)};
+}
+
+void QueuedUnits::dispatch_beside_l1(ResidentWarp& warp, const InstructionTiming& timing) {
+  const WorkRecord work = take_work(warp.log, timing);
+  if (!work.executed) [[unlikely]] {
+    return pass_through(warp, timing);
+  }
+  const MemoryTimes times = sm_.load_store.execute_beside_l1(sm_.now, timing.memory, work.count, warp.subpartition);
+  const auto [begun, done] = pass_queues(warp, timing, times, true);
+  sm_.expect_results(warp, timing, Source::Sm, begun, done);
+}
+
+[[gnu::noinline]] void QueuedUnits::pass_through(ResidentWarp& warp, const InstructionTiming& timing) {
+  sm_.load_store.pass_through(sm_.now);
+  finish(warp, timing, pass_queues(warp, timing, {sm_.now, sm_.now + sm_.spec.latency.operand_read}, false));
+}
+
+void QueuedUnits::dispatch_load_store(ResidentWarp& warp, const InstructionTiming& timing) {
   const bool copies = timing.route == Route::AsyncCopy;
   if (copies) warp.scoreboards.forget(sm_.now);
-
   const WorkRecord work = take_work(warp.log, timing);
-  MemoryTimes times{sm_.now, sm_.now + sm_.spec.latency.operand_read};
-  if (work.executed) {
-    Ticket name = sm_.result_ticket(warp, timing, source);
-    if (copies && !sm_.by_registers) name = ticket(warp, Awaited::Scoreboard, warp.scoreboards.next_copy_token());
-    if (timing.route == Route::Fence) name = ticket(warp, Awaited::Hold);
-    const auto global = warp.log.take_all<Footprint::Line>(work.global_lines);
-    const auto atomic_work = warp.log.take_all<AtomicWork>(is_atomic(timing.memory) ? work.global_lines : 0);
-    const auto local = warp.log.take_all<Footprint::Line>(work.local_lines);
-    const u32 words = divide_up<u32>(timing.memory.bytes, kWordBytes);
-    times = sm_.load_store.execute(sm_.now, {timing.memory,
-                                             {global, work.global_wavefronts},
-                                             {local, words},
-                                             atomic_work,
-                                             work.count,
-                                             warp.subpartition,
-                                             name});
-  } else {
-    sm_.load_store.pass_through(sm_.now);
-  }
-  // An instruction with data to send stays in its sub-partition until the unit takes it. Others wait in the SM's queue.
-  const isa::MemoryOp op = timing.memory.op;
-  const bool stores = op == isa::MemoryOp::Store || op == isa::MemoryOp::Reduction || op == isa::MemoryOp::MatrixStore;
-  Cycles room = stores || op == isa::MemoryOp::Atomic ? times.accepted : load_queue_.room_at();
-  if (timing.reaches_cluster && work.executed) room = std::max(room, async_.room_at());
-  if (work.executed) load_queue_.add(times.accepted);
-  const Cycles begun = part.ports.enter_queue(timing.port, sm_.now, std::max(room, part.load_store_free));
-  part.load_store_free =
-      std::max(part.load_store_free, sm_.now) + sm_.spec.interval.load_store * registers_sent(timing.memory) / 2;
-  // The unit is booked in the order of issue, so a wait in the sub-partition delays this instruction alone.
-  Cycles done = times.done == kPending ? kPending : times.done + (std::max(begun, times.accepted) - times.accepted);
-  if (timing.reaches_cluster && work.executed) done = std::max(done, async_.access_cluster(warp, timing, begun));
-  if (stores) done = std::max(done, begun + sm_.spec.latency.store_drain);
+  if (!work.executed) return pass_through(warp, timing);
+
+  Ticket name = sm_.result_ticket(warp, timing, source_of(timing));
+  if (copies && !sm_.by_registers) name = ticket(warp, Awaited::Scoreboard, warp.scoreboards.next_copy_token());
+  if (timing.route == Route::Fence) name = ticket(warp, Awaited::Hold);
+  const auto global = warp.log.take_all<Footprint::Line>(work.global_lines);
+  const auto atomic_work = warp.log.take_all<AtomicWork>(is_atomic(timing.memory) ? work.global_lines : 0);
+  const auto local = warp.log.take_all<Footprint::Line>(work.local_lines);
+  const u32 words = divide_up<u32>(timing.memory.bytes, kWordBytes);
+  const MemoryTimes times = sm_.load_store.execute(sm_.now, {timing.memory,
+                                                             {global, work.global_wavefronts},
+                                                             {local, words},
+                                                             atomic_work,
+                                                             work.count,
+                                                             warp.subpartition,
+                                                             name});
+  Passage passage = pass_queues(warp, timing, times, true, timing.reaches_cluster ? async_.room_at() : 0);
+  if (timing.reaches_cluster) passage.done = std::max(passage.done, async_.access_cluster(warp, timing, passage.begun));
+  finish(warp, timing, passage);
+}
+
+void QueuedUnits::finish(ResidentWarp& warp, const InstructionTiming& timing, Passage passage) {
+  auto [begun, done] = passage;
   if (timing.route == Route::Fence) {
     warp.held_until = done;
     warp.held_by = Stall::Membar;
@@ -94,22 +130,25 @@ void QueuedUnits::dispatch_load_store(ResidentWarp& warp, const InstructionTimin
   if (!sm_.by_registers && timing.route == Route::CommitCopies) {
     return warp.scoreboards.commit_copies(timing.control.write_scoreboard, done);
   }
-  if (!sm_.by_registers && copies) {
+  if (!sm_.by_registers && timing.route == Route::AsyncCopy) {
     warp.scoreboards.add_copy(done);
     done = begun + sm_.spec.latency.operand_read;
   }
-  sm_.expect_results(warp, timing, source, begun, done);
+  sm_.expect_results(warp, timing, source_of(timing), begun, done);
 }
 
 void QueuedUnits::dispatch_constant_load(ResidentWarp& warp, const InstructionTiming& timing) {
+  if (timing.record != Record::None || !sm_.caches.holds_loaded_constant(timing.constant_address, sm_.now))
+    return look_up_constants(warp, timing);
+  const Cycles begun = sm_.enter_address_unit(warp, 1);
+  sm_.expect_results(warp, timing, Source::Sm, begun, begun + timing.latency);
+}
+
+[[gnu::noinline]] void QueuedUnits::look_up_constants(ResidentWarp& warp, const InstructionTiming& timing) {
   const WorkRecord work = take_work(warp.log, timing);
-  if (!work.executed) {
-    const Cycles begun = sm_.enter_address_unit(warp, 1);
-    return sm_.expect_results(warp, timing, Source::Sm, begun, begun + timing.latency);
-  }
-  const std::span<const u32> constants =
-      timing.record == Record::Constants ? warp.log.take_all<u32>(work.count) : std::span(&timing.constant_address, 1);
-  const Cycles begun = sm_.enter_address_unit(warp, constants.size());
+  std::span<const u32> constants(&timing.constant_address, work.executed);
+  if (work.executed && timing.record == Record::Constants) constants = warp.log.take_all<u32>(work.count);
+  const Cycles begun = sm_.enter_address_unit(warp, std::max<u32>(constants.size(), 1));
   const Ticket name = sm_.result_ticket(warp, timing, Source::Sm);
   Cycles arrival = begun;
   // The result waits for the first line that must come from L2, and the lines after it are not looked up.
@@ -139,9 +178,7 @@ void QueuedUnits::dispatch_texture(ResidentWarp& warp, const InstructionTiming& 
                 .further_cycles = latency});
   for (u32 entry = 0; entry < intake_cycles(path) / intake_cycles(TexturePath::Fetch); ++entry)
     textures_under_way_.add(times.accepted);
-  const Cycles done =
-      times.done == kPending ? kPending : times.done + (std::max(begun, times.accepted) - times.accepted);
-  sm_.expect_results(warp, timing, Source::L1, begun, done);
+  sm_.expect_results(warp, timing, Source::L1, begun, done_at(times, begun));
 }
 
 void QueuedUnits::dispatch_fp64(ResidentWarp& warp, const InstructionTiming& timing) {

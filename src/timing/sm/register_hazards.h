@@ -23,7 +23,7 @@ class RegisterHazards {
   void reset(const isa::Program& program) { registers_.assign(program.warp_rows + isa::Predicate::kCount, {}); }
 
   // If `done` is kPending, `complete` must follow, with the first of `use.writes`.
-  void write(const RegisterUse& use, Source source, Cycles done) {
+  [[gnu::noinline]] void write(const RegisterUse& use, Source source, Cycles done) {
     for (const std::uint16_t number : use.writes) registers_[number] = {done, use.writes.front(), source};
   }
   void complete(std::uint16_t first, Cycles done) {

@@ -74,7 +74,7 @@ bool RunAhead::prefetch_due(Cycles end, std::span<const Completion> completions)
   }
   for (unsigned index = 0; index < sm_.subpartition_count; ++index) {
     const Subpartition& part = sm_.subpartitions[index];
-    if (part.scheduler.next_visit() >= end) continue;
+    if (part.scheduler.next().cycle() >= end) continue;
     for (std::uint64_t left = part.scheduler.due_before(end); left; left &= left - 1) {
       add(sm_.in_place(index, std::countr_zero(left)));
     }

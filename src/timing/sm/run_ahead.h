@@ -29,6 +29,13 @@ class RunAhead {
   const bool enabled_;
 };
 
+// For a warp that has executed that instruction.
+inline void prefetch_tags(const SmState& sm, const ResidentWarp& warp, const InstructionTiming& next) {
+  if (next.port != Port::GlobalQueue || next.record != Record::Access) return;
+  LogReader log = warp.log;
+  if (log.take<WorkRecord>().global_lines) sm.load_store.prefetch_tags(log.take<Footprint::Line>().id);
+}
+
 inline void prefetch_step(const SmState& sm, const ResidentWarp& warp) {
   prefetch_bytes(warp.log.position(), 1);
   if (warp.ahead || warp.status != isa::WarpStatus::Ready) return;

@@ -1,76 +1,100 @@
 #include "timing/sm/scheduler.h"
 
-#include <span>
-#include <tuple>
-#include <utility>
+#include <bit>
+#include <numeric>
 
 namespace warpgrind::timing {
+namespace {
+
+constexpr std::uint32_t kIssueField = Turn::kAgeUnit - Turn::kIssueUnit, kAgeField = Turn::kPartUnit - Turn::kAgeUnit;
+
+}  // namespace
+
+constinit const Scheduler::Constants Scheduler::kConstants = [] {
+  Constants constants{.longest_wait = isa::splat(kLongestWait)};
+  for (int port = 0; port < kPortCount; ++port) constants.ports[port] = isa::splat(port);
+  constants.never_in_the_middle[kMaxWarps] = kNever;
+  return constants;
+}();
+
+Scheduler::Scheduler(gpu::IssueSpec::Policy policy, std::uint32_t issue_cycles, unsigned subpartition)
+    : issue_cycles_(issue_cycles),
+      part_(subpartition * Turn::kPartUnit),
+      by_age_(policy == gpu::IssueSpec::Policy::OldestBlock) {
+  std::iota(age_.begin(), age_.end(), part_ + ages_);
+  rank_ = age_;
+  able_at_.fill(kNever);
+}
 
 std::uint64_t Scheduler::due_before(Cycles end) const {
   std::uint64_t due = 0;
-  for (unsigned warp = 0; warp < warps_; ++warp) due |= std::uint64_t{is_able(warp, end - 1)} << warp;
+  for (unsigned warp = 0; warp < warps_; ++warp)
+    due |= std::uint64_t{static_cast<Span>(able_at_[warp]) < static_cast<Span>(local(end))} << warp;
   return due;
 }
 
 void Scheduler::admit(unsigned warp, std::uint64_t age) {
   warps_ = std::max<unsigned>(warps_, warp + 1);
+  bool is_stale = next_.place() == warp;
   if (by_age_ && age != youngest_) {
     youngest_ = age;
-    rank_[warp] = ages_ * kAgeUnit;
-    if (ages_ + 1 >= kMaxWarps) renumber_ages();
-    ++ages_;
+    if (ages_ == kAgeField) renumber_ages(), is_stale = true;
+    ages_ = std::min(ages_ + Turn::kAgeUnit, kAgeField);
   }
-  rank_[warp] = ages_ * kAgeUnit + warp;
+  rank_[warp] = age_[warp] = part_ + ages_ + warp;
+  if (is_stale) plan();
 }
 
-// Each becomes the number of warps with a lower one, which keeps their order.
+// Closes the gaps between the ages, which keeps their order.
 void Scheduler::renumber_ages() {
-  const Words old = rank_;
-  ages_ = 0;
+  const auto bit = [&](unsigned warp) { return std::uint64_t{1} << (age_[warp] & kAgeField) / Turn::kAgeUnit; };
+  std::uint64_t used = 0;
+  for (unsigned warp = 0; warp < warps_; ++warp) used |= bit(warp);
   for (unsigned warp = 0; warp < warps_; ++warp) {
-    const Word older = std::ranges::count_if(std::span(old).first(warps_),
-                                             [&](Word other) { return other / kAgeUnit < old[warp] / kAgeUnit; });
-    rank_[warp] = older * kAgeUnit + old[warp] % kAgeUnit;
-    ages_ = std::max(ages_, older);
+    const Word age = part_ + (std::popcount(used & (bit(warp) - 1)) + 1) * Turn::kAgeUnit + warp;
+    if (rank_[warp] & kAgeField) rank_[warp] = age + (rank_[warp] & kIssueField);
+    age_[warp] = age;
   }
-  update_offered_ranks();
+  ages_ = std::popcount(used) * Turn::kAgeUnit;
 }
 
-// The same, except that 0 stays with the warps that have never issued.
+// Each becomes the number of warps with a lower one, except that 0 stays with the warps that have never issued.
 void Scheduler::renumber_issues() {
-  const Words old = rank_;
+  Words old;
+  for (unsigned warp = 0; warp < warps_; ++warp) old[warp] = rank_[warp] & kIssueField;
   for (unsigned warp = 0; warp < warps_; ++warp) {
-    const Word last = old[warp] & kIssue;
-    const Word earlier =
-        std::ranges::count_if(std::span(old).first(warps_), [&](Word other) { return (other & kIssue) < last; });
-    rank_[warp] = old[warp] - last + (earlier + (last != 0)) * kIssueUnit;
+    Word earlier = old[warp] != 0;
+    for (unsigned other = 0; other < warps_; ++other) earlier += old[other] < old[warp];
+    rank_[warp] += earlier * Turn::kIssueUnit - old[warp];
   }
-  issues_ = warps_ + 1;
-  update_offered_ranks();
+  issues_ = warps_ * Turn::kIssueUnit;
+  plan();
 }
 
-void Scheduler::update_offered_ranks() {
+void Scheduler::plan() {
+  next_ = {};
   for (unsigned warp = 0; warp < warps_; ++warp) {
-    if (offered_rank_[warp] != kIdle) offered_rank_[warp] = rank_[warp];
+    if (!is_offered(warp)) continue;
+    consider(origin_ + static_cast<Span>(able_at_[warp]), warp == keeper_ ? part_ + warp : rank_[warp]);
   }
-  chosen_ = rank_[chosen_ % kMaxWarps];
 }
 
-unsigned Scheduler::select_slowly() {
-  const Cycles now = next_visit_;
-  if (keeps_ && is_able(last_, now)) return last_;
-  Cycles longest_ready = now;
-  std::pair<Cycles, Word> first{kPending, kIdle};
+Cycles Scheduler::review(Cycles now) {
+  const Word passed = now < kShortcutsEnd ? 0 : local(now);
+  origin_ += passed;
+  Span longest = 0;
   for (unsigned warp = 0; warp < warps_; ++warp) {
-    if (offered_rank_[warp] == kIdle) continue;
-    const Cycles ready_at = now + from(now, ready_at_[warp]);
-    if (now > ready_at + kPatience && is_able(warp, now)) return warp;
-    longest_ready = std::min(longest_ready, ready_at);
-    first = std::min(first, {now + std::max(from(now, able_at_[warp]), 0), offered_rank_[warp]});
+    if (!is_offered(warp)) continue;
+    able_at_[warp] -= passed;
+    const auto waited = static_cast<Span>(local(now) - (ready_at_[warp] -= passed));
+    if (waited > static_cast<Span>(kPatience)) {
+      rank_[warp] = part_ + Turn::kIssueUnit + warp;
+    } else {
+      longest = std::max(longest, waited);
+    }
   }
-  starvation_ = longest_ready + kPatience;
-  std::tie(next_visit_, chosen_) = first;
-  return next_visit_ == now ? chosen_ % kMaxWarps : kNone;
+  plan();
+  return now + kPatience + 1 - longest;
 }
 
 }  // namespace warpgrind::timing

@@ -26,7 +26,9 @@ class Scoreboards {
   // Work that raises no counter goes under Control::kNoScoreboard. If `done` is kPending, `complete` must follow, with
   // the token that `next_token` gave beforehand.
   void raise(unsigned counter, Source source, Cycles done) {
-    if (counted_ >> counter & 1) return append(counter, done);
+    if (counted_ >> counter & 1) [[unlikely]] {
+      return append(counter, done);
+    }
     Counter& raised = counters_[place_of(counter)];
     if (done == kPending) {
       raised.pending_and_l1 += kOnePending;
@@ -47,13 +49,19 @@ class Scoreboards {
 
   // When the counters in `mask` are all zero.
   Arrivals zero_at(unsigned mask) const {
-    Arrivals arrivals;
+    Arrivals arrivals = uncounted_zero_at(mask);
+    if (mask & counted_) arrivals.include(Source::L1, all_but_at(mask & counted_, 0));
+    return arrivals;
+  }
+  Arrivals uncounted_zero_at(unsigned mask) const {
+    Counter latest;
     for (unsigned left = mask; left; left &= left - 1) {
       const Counter& counter = counters_[std::countr_zero(left)];
-      arrivals.include(Source::L1, counter.pending_and_l1 >= kOnePending ? kPending : counter.pending_and_l1);
-      arrivals.include(Source::Sm, counter.sm);
+      latest = {std::max(latest.pending_and_l1, counter.pending_and_l1), std::max(latest.sm, counter.sm)};
     }
-    if (mask & counted_) arrivals.include(Source::L1, all_but_at(mask & counted_, 0));
+    Arrivals arrivals;
+    arrivals.include(Source::L1, latest.pending_and_l1 >= kOnePending ? kPending : latest.pending_and_l1);
+    arrivals.include(Source::Sm, latest.sm);
     return arrivals;
   }
   // When the counted counters in `mask` have no work but their `spared` latest pieces. May be kPending.
@@ -74,8 +82,11 @@ class Scoreboards {
     Cycles pending_and_l1 = 0, sm = 0;
 
     void include(Source source, Cycles done) {
-      Cycles& latest = source == Source::L1 ? pending_and_l1 : sm;
-      latest = std::max(latest, latest - latest % kOnePending + done);
+      if (source == Source::L1) {
+        pending_and_l1 = std::max(pending_and_l1, pending_and_l1 - pending_and_l1 % kOnePending + done);
+      } else {
+        sm = std::max(sm, done);
+      }
     }
   };
   struct Work {
@@ -86,7 +97,7 @@ class Scoreboards {
 
   static unsigned place_of(unsigned counter) { return std::min<unsigned>(counter, kUncommitted); }
   Token logged_token() const { return kLogged | (first_logged_ + log_.size()); }
-  void append(unsigned counter, Cycles done) {
+  [[gnu::noinline]] void append(unsigned counter, Cycles done) {
     log_.push_back({done, static_cast<std::uint8_t>(counter), counter < kUncommitted});
   }
 

@@ -1,24 +1,13 @@
-// The issue loop, and the states of a warp between two issues.
+// The rules of an issue, and the states of a warp between two issues.
 #include "timing/sm/sm.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "isa/simd.h"
 
 namespace warpgrind::timing {
-namespace {
-
-constexpr std::array<Stall, kPortCount> kThrottles = [] {
-  std::array<Stall, kPortCount> throttles{};
-  throttles.fill(Stall::MathPipeThrottle);
-  throttles[static_cast<int>(Port::SpecialFunction)] = throttles[static_cast<int>(Port::Queue)] = Stall::MioThrottle;
-  throttles[static_cast<int>(Port::GlobalQueue)] = Stall::LgThrottle;
-  throttles[static_cast<int>(Port::TextureQueue)] = Stall::TexThrottle;
-  return throttles;
-}();
-
-}  // namespace
 
 // Charges a warp's cycles to their states, for its sub-partition and its instruction. Adding nothing costs the host
 // less than a branch that it cannot predict.
@@ -50,14 +39,16 @@ class Sm::Account {
   Cycles charged_;
 };
 
-struct Sm::Loop {
+struct Sm::Visit {
   template <class Simd>
-  static void run(Sm& sm, Cycles end, bool in_turn) {
-    sm.run<Simd>(end, in_turn);
+  static bool run(Sm& sm, Turn turn, bool in_turn) {
+    return sm.visit<Simd>(turn, in_turn);
   }
 };
 
-void Sm::choose_loop() { loop_ = isa::compiled_for<Loop, void, Sm&, Cycles, bool>(state_.launch.program().target); }
+Sm::Visitor Sm::choose_visitor() const {
+  return isa::compiled_for<Visit, bool, Sm&, Turn, bool>(state_.launch.program().target);
+}
 
 void Sm::run_alone(Cycles end, Worker& worker) {
   state_.worker = &worker;
@@ -105,36 +96,11 @@ void Sm::complete(Completion completion) {
   if (warp.blocked && !warp.fetching) prepare(warp);
 }
 
-template <class Simd>
-void Sm::run(Cycles end, bool in_turn) {
-  paused_ = false;
-  const std::span<const Subpartition> parts = state_.subpartitions;
-  for (;;) {
-    std::array<Cycles, kMostSubpartitions> visits;
-    for (unsigned i = 0; i < visits.size(); ++i)
-      visits[i] = i < parts.size() ? parts[i].scheduler.next_visit() : kPending;
-    state_.now = std::min(std::ranges::min(visits), std::min(state_.next_event, end));
-    if (state_.now == end) return;
-    if (state_.now == state_.next_event) {
-      take_event();
-      if (state_.faulted) return;
-      continue;
-    }
-    unsigned due = 0;
-    for (unsigned i = 0; i < visits.size(); ++i) due |= unsigned{visits[i] == state_.now} << i;
-    for (const unsigned subpartition : isa::each_lane(due)) {
-      if (!visit<Simd>(subpartition, in_turn)) return;
-    }
-  }
-}
-
 // False if the SM must stop.
 template <class Simd>
-bool Sm::visit(unsigned subpartition, bool in_turn) {
-  Subpartition& part = state_.subpartitions[subpartition];
-  const unsigned place = part.scheduler.select();
-  if (place == Scheduler::kNone) return true;
-  ResidentWarp& warp = state_.in_place(subpartition, place);
+bool Sm::visit(Turn turn, bool in_turn) {
+  Subpartition& part = state_.subpartitions[turn.subpartition()];
+  ResidentWarp& warp = state_.in_place(turn.subpartition(), turn.place());
   const std::uint32_t at = warp.at;
   const InstructionTiming& timing = state_.instructions[at];
   if (timing.ordered && !in_turn && executing_lanes(*warp.state)) {
@@ -142,10 +108,10 @@ bool Sm::visit(unsigned subpartition, bool in_turn) {
     return false;
   }
   {
-    const Refusals refusals = part.scheduler.take(place, state_.now, timing.control.yield);
+    const Refusals refusals = part.scheduler.refusals(warp.place, state_.now - warp.charged);
     Account account(*this, warp, part);
     account.add(Stall::DispatchStall, refusals.dispatch);
-    account.add(kThrottles[static_cast<int>(timing.port)], refusals.port);
+    account.add(timing.throttle, refusals.port);
     account.add(Stall::NotSelected, state_.now - account.charged());
     account.add(Stall::Selected, 1);
   }
@@ -171,17 +137,12 @@ bool Sm::issue(ResidentWarp& warp, Subpartition& part, const InstructionTiming& 
   if (warp.ahead == 0 && !run_ahead_.step_now(warp)) return false;
   --warp.ahead;
   ++state_.worker->instructions;
-  warp.stall_cycles = std::max<std::uint8_t>(timing.control.stall, 1) - 1;
+  warp.stall_cycles = timing.wait_cycles;
 
   Port port = timing.port;
   ControlRecord control{.next = warp.at + 1};
   if (timing.route <= Route::Scoreboarded) {
-    const Cycles delay =
-        part.ports.read_registers(state_.now, timing.bank_uses[part.last_issuer == &warp], timing.issue_slots);
-    port = part.ports.enter_pipe(port, state_.now, timing.ticks, delay);
-    // The result comes that much later, so the stall count stands still meanwhile.
-    warp.stall_cycles += warp.stall_cycles ? delay + timing.issue_slots - 1 : 0;
-    part.last_issuer = &warp;
+    std::tie(port, warp.stall_cycles) = part.enter_pipe(state_.now, warp, timing);
     if (state_.by_registers) {
       const Source source = timing.port == Port::SpecialFunction ? Source::Sm : Source::Arithmetic;
       warp.hazards.write(state_.program.registers[warp.at], source, state_.now + timing.latency);
@@ -189,11 +150,7 @@ bool Sm::issue(ResidentWarp& warp, Subpartition& part, const InstructionTiming& 
       state_.expect_results(warp, timing, Source::Sm, state_.now, state_.now + timing.latency);
     }
   } else if (timing.route == Route::Branch) {
-    const auto branch = warp.log.take<BranchRecord>();
-    control.next = branch.next;
-    warp.held_until = state_.now + branch.moved * timing.latency;
-    warp.held_by = Stall::BranchResolving;
-    warp.redirected = branch.moved;
+    control.next = take_branch(state_.now, warp, timing);
   } else if (timing.route < Route::Barrier) {
     queued_.dispatch(warp, timing);
   } else if (timing.route < Route::Mbarrier) {
@@ -201,14 +158,26 @@ bool Sm::issue(ResidentWarp& warp, Subpartition& part, const InstructionTiming& 
   } else {
     control = async_.dispatch(warp, timing);
   }
-  part.scheduler.on_issue<Simd>(state_.now, port, part.ports);
-  if (control.status != isa::WarpStatus::Exited) warp.at = control.next;
-  if (control.released_warps || control.status != isa::WarpStatus::Ready) {
-    warp.status = control.status;
-    note_waiting(warp, control.released_warps, timing.route == Route::Product);
-  }
+  part.scheduler.on_issue<Simd>(warp.place, timing.control.yield, state_.now, port, part.ports);
+  follow(warp, control, timing.route == Route::Product);
   if (warp.ahead == 0) run_ahead_.advance(warp);
   return !state_.faulted;
+}
+
+// Returns the next instruction.
+std::uint32_t Sm::take_branch(Cycles now, ResidentWarp& warp, const InstructionTiming& timing) {
+  const auto branch = warp.log.take<BranchRecord>();
+  warp.held_until = now + branch.moved * timing.latency;
+  warp.held_by = Stall::BranchResolving;
+  warp.redirected = branch.moved;
+  return branch.next;
+}
+
+void Sm::follow(ResidentWarp& warp, const ControlRecord& control, bool commits_products) {
+  if (control.status != isa::WarpStatus::Exited) warp.at = control.next;
+  if (!control.released_warps && control.status == isa::WarpStatus::Ready) return;
+  warp.status = control.status;
+  note_waiting(warp, control.released_warps, commits_products);
 }
 
 // Whether the warp's next instruction can issue in the same turn as the one that just has.
@@ -238,11 +207,7 @@ inline void Sm::prepare(ResidentWarp& warp, Subpartition& part) {
   if (!await_instruction(warp, account) || !await_operands(warp, timing, account)) return;
   warp.blocked = false;
   prefetch_step(state_, warp);
-  if (timing.port == Port::GlobalQueue && timing.record == Record::Access && warp.ahead) {
-    LogReader log = warp.log;
-    const auto work = log.take<WorkRecord>();
-    if (work.global_lines) state_.load_store.prefetch_tags(log.take<Footprint::Line>().id);
-  }
+  if (warp.ahead) prefetch_tags(state_, warp, timing);
   part.scheduler.offer(warp.place, account.charged(), timing.port, part.ports);
 }
 
@@ -250,7 +215,7 @@ inline void Sm::prepare(ResidentWarp& warp, Subpartition& part) {
 
 inline bool Sm::await_instruction(ResidentWarp& warp, Account& account) {
   const std::uint32_t line = warp.at / FetchCaches::kInstructionsPerLine;
-  if (line == warp.line && !warp.redirected) return true;
+  if (line == warp.fetched / FetchCaches::kInstructionsPerLine && !warp.redirected) return true;
   // A warp's buffer hides a short wait for the next line, but not for a branch's target.
   const Cycles arrival =
       state_.caches.instructions(line, std::max(state_.now, warp.held_until), ticket(warp, Awaited::Fetch));
@@ -260,7 +225,7 @@ inline bool Sm::await_instruction(ResidentWarp& warp, Account& account) {
   }
   account.add_until(Stall::NoInstruction,
                     std::max(arrival, warp.redirected ? warp.held_until + state_.spec.latency.refetch : 0));
-  warp.line = line;
+  warp.fetched = warp.at;
   warp.redirected = false;
   return true;
 }
@@ -290,9 +255,9 @@ inline bool Sm::await_operands(ResidentWarp& warp, const InstructionTiming& timi
   if (state_.program.has_products) [[unlikely]] {
     await_products(warp, timing, account);
   }
-  if (timing.constant_address == InstructionTiming::kNoConstant || timing.route == Route::ConstantLoad) return true;
-  const Cycles arrival =
-      state_.caches.constant_operand(timing.constant_address, account.charged(), ticket(warp, Awaited::Fetch));
+  const std::optional<std::uint32_t> address = timing.constant_operand();
+  if (!address) return true;
+  const Cycles arrival = state_.caches.constant_operand(*address, account.charged(), ticket(warp, Awaited::Fetch));
   warp.fetching = arrival == kPending;
   if (!warp.fetching) account.add_until(Stall::ImcMiss, arrival);
   return !warp.fetching;

@@ -66,6 +66,7 @@ class alignas(64) Sm {
 
   // sm_blocks.cc
   void take_event();
+  void review_schedulers();
   void plan_events();
   void start_next_block();
   std::uint32_t claim_slot();
@@ -79,17 +80,22 @@ class alignas(64) Sm {
   // sm_skips.cc. False after a fault.
   bool skip_left_out(ResidentWarp& warp);
 
-  // sm.cc
+  // sm_loop.cc
   struct Loop;
-  class Account;
-  template <class Simd>
-  void run(Cycles end, bool in_turn);
   void choose_loop();
+
+  // sm.cc
+  class Account;
+  struct Visit;
+  using Visitor = bool (*)(Sm&, Turn, bool in_turn);
+  Visitor choose_visitor() const;
   void complete(Completion completion);
   template <class Simd>
-  bool visit(unsigned subpartition, bool in_turn);
+  bool visit(Turn turn, bool in_turn);
   template <class Simd>
   bool issue(ResidentWarp& warp, Subpartition& part, const InstructionTiming& timing);
+  static std::uint32_t take_branch(Cycles now, ResidentWarp& warp, const InstructionTiming& timing);
+  void follow(ResidentWarp& warp, const ControlRecord& control, bool commits_products);
   bool go_on_in_same_turn(ResidentWarp& warp, Subpartition& part, std::uint32_t issued);
   bool can_follow_at_once(const ResidentWarp& warp, const Subpartition& part, std::uint32_t issued) const;
   void prepare(ResidentWarp& warp);
@@ -106,7 +112,12 @@ class alignas(64) Sm {
 
   const bool dual_issue_;
   const bool may_go_on_ = dual_issue_ || state_.program.has_skips;  // with a warp that has just issued
+  const bool may_take_shortcuts_ =
+      !state_.by_registers && !may_go_on_ && state_.subpartition_count == kMostSubpartitions &&
+      state_.launch.gpu().units.issue_clocks == 1 && state_.spec.issue.policy == gpu::IssueSpec::Policy::OldestBlock;
   void (*loop_)(Sm&, Cycles, bool) = nullptr;
+  const Visitor visitor_ = choose_visitor();
+  Cycles next_review_ = Scheduler::kPatience;
   std::vector<Arrival> arriving_;
   Cycles warp_starter_free_ = 0;
   std::uint64_t blocks_started_ = 0;

@@ -16,10 +16,13 @@ Sm::Sm(const exec::Launch& launch, const ProgramTiming& program, std::uint32_t i
       async_(state_),
       queued_(state_, async_) {
   choose_loop();
+  plan_events();
 }
 
 void Sm::take_event() {
-  if (!arriving_.empty() && arriving_.front().start == state_.now) {
+  if (state_.now == next_review_) {
+    review_schedulers();
+  } else if (!arriving_.empty() && arriving_.front().start == state_.now) {
     start_next_block();
   } else if (const std::optional<Event> event = async_.step()) {
     const auto block = std::ranges::find_if(
@@ -32,9 +35,18 @@ void Sm::take_event() {
   plan_events();
 }
 
+void Sm::review_schedulers() {
+  next_review_ = kPending;
+  for (Subpartition& part : state_.subpartitions) {
+    part.ports.forget_before(state_.now);
+    next_review_ = std::min(next_review_, part.scheduler.review(state_.now));
+  }
+}
+
 void Sm::plan_events() {
   for (const Completion& store : async_.take_ended_stores()) complete(store);
-  state_.next_event = std::min(arriving_.empty() ? kPending : arriving_.front().start, async_.next_step());
+  state_.next_event =
+      std::min({arriving_.empty() ? kPending : arriving_.front().start, async_.next_step(), next_review_});
 }
 
 void Sm::start_next_block() {

@@ -41,13 +41,7 @@ bool Sm::skip_left_out(ResidentWarp& warp) {
     if (warp.ahead == 0 && !run_ahead_.step_now(warp)) return false;
     --warp.ahead;
     ++state_.worker->instructions;
-    ++state_.left_out;
-    const ControlRecord control = take_records(warp, timing);
-    warp.at = control.next;
-    if (control.released_warps || control.status != isa::WarpStatus::Ready) {
-      warp.status = control.status;
-      note_waiting(warp, control.released_warps, false);
-    }
+    follow(warp, take_records(warp, timing), false);
     if (warp.ahead == 0) run_ahead_.advance(warp);
     if (state_.faulted) return false;
   }

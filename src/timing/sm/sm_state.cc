@@ -44,8 +44,8 @@ std::vector<StallCycles> stalls_by_instruction(std::span<const std::unique_ptr<W
   return sums;
 }
 
-Subpartition::Subpartition(const gpu::GpuSpec& gpu)
-    : ports(gpu.timing.issue, issue_cycles(gpu)), scheduler(gpu.timing.issue.policy, issue_cycles(gpu)) {}
+Subpartition::Subpartition(const gpu::GpuSpec& gpu, unsigned index)
+    : ports(gpu.timing.issue, issue_cycles(gpu)), scheduler(gpu.timing.issue.policy, issue_cycles(gpu), index) {}
 
 SmState::SmState(const exec::Launch& of, const ProgramTiming& timings, std::uint32_t number, LoadStoreUnit& unit,
                  Timeline* recorded)
@@ -64,9 +64,10 @@ SmState::SmState(const exec::Launch& of, const ProgramTiming& timings, std::uint
   warps.resize(std::size_t{places} * subpartition_count);
   subpartitions.reserve(subpartition_count);
   for (std::size_t part = 0; part < subpartition_count; ++part) {
-    subpartitions.emplace_back(launch.gpu());
+    subpartitions.emplace_back(launch.gpu(), part);
     for (unsigned place = 0; place < places; ++place) {
       ResidentWarp& warp = in_place(part, place);
+      warp.home = &subpartitions.back();
       warp.subpartition = part;
       warp.place = place;
       warp.slot = &warp - warps.data();
@@ -93,7 +94,9 @@ void SmState::expect_results(ResidentWarp& warp, const InstructionTiming& timing
   if (control.read_scoreboard != isa::Control::kNoScoreboard) {
     warp.scoreboards.raise(control.read_scoreboard, source, std::min(done, begun + spec.latency.operand_read));
   }
-  if (by_registers) warp.hazards.write(program.registers[warp.at], source, done);
+  if (by_registers) [[unlikely]] {
+    warp.hazards.write(program.registers[warp.at], source, done);
+  }
 }
 
 Cycles SmState::enter_address_unit(ResidentWarp& warp, std::uint32_t passes, std::uint32_t turns) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "exec/block.h"
@@ -60,15 +61,18 @@ struct alignas(64) ResidentBlock {
   std::span<const std::uint8_t> slots() const { return std::span(held_slots).first(unfinished); }
 };
 
+struct Subpartition;
+
 struct alignas(64) ResidentWarp {
   static constexpr std::size_t kBusyBytes = 192;  // all that most instructions need
 
   Cycles charged = 0;     // its states are accounted for until here
   Cycles held_until = 0;  // by a branch, barrier, fence or sleep. May be kPending.
   LogReader log;
-  std::uint32_t ahead = 0;  // instructions that it has executed and not issued
-  std::uint32_t at = 0;     // the instruction that it will issue, or the one with which it exited
-  std::uint32_t line = 0;   // of instructions, that it has
+  Subpartition* home = nullptr;
+  std::uint32_t ahead = 0;    // instructions that it has executed and not issued
+  std::uint32_t at = 0;       // the instruction that it will issue, or the one with which it exited
+  std::uint32_t fetched = 0;  // an instruction of the line that it has
   std::uint8_t slot = 0, subpartition = 0, place = 0;  // in the SM, and in its scheduler
   std::uint8_t block = 0, index = 0;
   std::uint8_t stall_cycles = 0;  // that it has yet to wait
@@ -90,7 +94,17 @@ struct alignas(64) ResidentWarp {
 };
 
 struct Subpartition {
-  explicit Subpartition(const gpu::GpuSpec& gpu);
+  Subpartition(const gpu::GpuSpec& gpu, unsigned index);
+
+  // Returns the port that it took, and the cycles that the warp then waits.
+  template <bool kIsFirstInItsCycle = false>
+  std::pair<Port, Cycles> enter_pipe(Cycles now, const ResidentWarp& warp, const InstructionTiming& timing) {
+    const BankUses& banks = timing.bank_uses[std::exchange(last_issuer, &warp) == &warp];
+    const Cycles delay = ports.read_registers<kIsFirstInItsCycle>(now, banks, timing.issue_slots);
+    // The result comes that much later, so the stall count stands still meanwhile.
+    const Cycles wait = timing.wait_cycles, longer = wait + delay + timing.issue_slots - 1;
+    return {ports.enter_pipe(timing.port, now, timing.ticks, delay), longer & -Cycles{wait != 0}};
+  }
 
   Ports ports;
   const ResidentWarp* last_issuer = nullptr;
@@ -120,7 +134,7 @@ struct SmState {
   ResidentWarp& in_place(unsigned subpartition, unsigned place) {
     return warps[place * subpartition_count + subpartition];
   }
-  Subpartition& home_of(const ResidentWarp& warp) { return subpartitions[warp.subpartition]; }
+  static Subpartition& home_of(const ResidentWarp& warp) { return *warp.home; }
   ResidentBlock& block_of(const ResidentWarp& warp) { return blocks[warp.block]; }
 
   void fail(exec::KernelFault first);
@@ -150,7 +164,6 @@ struct SmState {
   std::vector<ResidentBlock> blocks;
   FetchCaches caches;
   exec::KernelFault fault;
-  std::uint64_t left_out = 0;  // executions that an experiment passed over
 };
 
 }  // namespace warpgrind::timing
