@@ -64,27 +64,74 @@ struct BankTurns {
   static u32 run(const isa::Row& addresses, LaneMask lanes, bool same_word_shares) {
     isa::Row chosen;
     Simd::expand(chosen, lanes);
+    if (!same_word_shares) return by_counting(addresses, lanes);
     u32 lowest = ~0U, highest = 0;
     for (u32 lane = 0; lane < kWarpSize; ++lane) {
       lowest = std::min(lowest, addresses[lane] | ~chosen[lane]);
       highest = std::max(highest, addresses[lane] & chosen[lane]);
     }
-    const bool is_near = highest / kWavefrontBytes - lowest / kWavefrontBytes < 32;
-    return is_near || !same_word_shares ? by_marks(addresses, chosen, same_word_shares)
-                                        : by_narrowing<Simd>(addresses, chosen, lanes);
+    const u32 rows = (highest - lowest) / kWavefrontBytes + 1;
+    if (rows <= kRowsInAByte) return by_bits(addresses, chosen, addresses[isa::first_lane(lanes)]);
+    return rows <= kMostMarkedRows ? by_marks(addresses, chosen, lowest, rows)
+                                   : by_narrowing<Simd>(addresses, chosen, lanes);
   }
 
-  // Each lane marks its bank with a bit: that of its row of banks, or its own if it shares with none.
-  static u32 by_marks(const isa::Row& addresses, const isa::Row& chosen, bool same_word_shares) {
-    isa::Row banks, marks, marked{};
+  static constexpr u32 kRowsInAByte = 8, kMostMarkedRows = 32;
+  typedef u8 ByBank __attribute__((vector_size(kWarpSize), may_alias));
+
+  static u32 most_of(const ByBank& turns) {
+    u8 most = 0;
+#pragma GCC unroll 1  // or GCC unrolls it before it can vectorise it
+    for (u32 bank = 0; bank < kWarpSize; ++bank) most = std::max(most, reinterpret_cast<const u8*>(&turns)[bank]);
+    return most;
+  }
+
+  static u32 by_counting(const isa::Row& addresses, LaneMask lanes) {
+    ByBank turns{};
+    for (u32 lane = 0; lane < kWarpSize; ++lane)
+      reinterpret_cast<u8*>(&turns)[addresses[lane] / kBankBytes % kWarpSize] += lanes >> lane & 1;
+    return most_of(turns);
+  }
+
+  // Each lane sets the bit of its row in the byte of its bank, by a window on a table. Idle ones repeat the leader.
+  static u32 by_bits(const isa::Row& addresses, const isa::Row& chosen, u32 leader) {
+    alignas(64) static constexpr auto kRowBits = [] {
+      std::array<u8, kRowsInAByte * 2 * kWarpSize> bits{};
+      for (u32 row = 0; row < kRowsInAByte; ++row) bits[(2 * row + 1) * kWarpSize - 1] = 1 << row;
+      return bits;
+    }();
+    isa::Row windows;
     for (u32 lane = 0; lane < kWarpSize; ++lane) {
-      banks[lane] = addresses[lane] / kBankBytes % kWarpSize;
-      marks[lane] = (chosen[lane] & 1) << (same_word_shares ? addresses[lane] / kWavefrontBytes % 32 : lane);
+      const u32 word = (leader ^ ((addresses[lane] ^ leader) & chosen[lane])) / kBankBytes;
+      windows[lane] = (word & (kRowsInAByte - 1) * kWarpSize) * 2 + word % kWarpSize;
     }
-    asm volatile("" : "+m"(banks), "+m"(marks));  // or GCC takes each word out of its vector, which is slower
+    asm volatile("" : "+m"(windows));  // or GCC takes each word out of its vector, which is slower
+    typedef u16 Pairs __attribute__((vector_size(kWarpSize), may_alias, aligned(1)));
+    Pairs bits{};
 #pragma GCC unroll 32
-    for (u32 lane = 0; lane < kWarpSize; ++lane) marked[banks[lane]] |= marks[lane];
-    return most_bits(marked, isa::kAllLanes);
+    for (u32 lane = 0; lane < kWarpSize; ++lane) bits |= *reinterpret_cast<const Pairs*>(&kRowBits[windows[lane]]);
+    bits -= bits >> 1 & 0x5555;
+    bits = (bits & 0x3333) + (bits >> 2 & 0x3333);
+    return most_of(ByBank((bits + (bits >> 4)) & 0x0f0f));
+  }
+
+  // Each lane marks its word in a table with a column for each bank. Idle ones mark the lowest word again.
+  static u32 by_marks(const isa::Row& addresses, const isa::Row& chosen, u32 lowest, u32 rows) {
+    constexpr u32 kRowsAtOnce = 4;
+    ByBank marks[kMostMarkedRows + kRowsAtOnce], turns{};
+    for (u32 row = 0; row <= rows; row += kRowsAtOnce) {
+      for (u32 i = 0; i < kRowsAtOnce; ++i) marks[row + i] = ByBank{};
+      asm volatile("");  // or GCC calls memset
+    }
+    isa::Row words;
+    for (u32 lane = 0; lane < kWarpSize; ++lane)
+      words[lane] = (addresses[lane] / kBankBytes - lowest / kBankBytes) & chosen[lane];
+    asm volatile("" : "+m"(words));  // or GCC takes each word out of its vector, which is slower
+#pragma GCC unroll 32
+    for (u32 lane = 0; lane < kWarpSize; ++lane) reinterpret_cast<u8*>(marks)[words[lane]] = 1;
+    for (u32 row = 0; row <= rows; row += kRowsAtOnce)
+      turns += (marks[row] + marks[row + 1]) + (marks[row + 2] + marks[row + 3]);
+    return most_of(turns);
   }
 
   // Each lane narrows down the lanes that agree with it, one bit of the address at a time.
@@ -183,14 +230,21 @@ BypassCost bypass_cost(const Access& global, const Access& shared, Move move_bet
   return cost;
 }
 
-// A line can be shifted or swizzled on its way. A copy that can ignore its source takes a store's wavefronts.
-void add_bypassing_copy(const Access& global, const Access& shared, bool can_ignore_source, CopyCost& cost) {
+// A line can be shifted or swizzled on its way.
+BypassCost least_bypass_cost(const Access& global, const Access& shared) {
   const BypassCost shifted = bypass_cost(global, shared, std::minus()),
                    swizzled = bypass_cost(global, shared, std::bit_xor());
-  cost.global.actual = std::min(shifted.sectors, swizzled.sectors);
+  BypassCost least = shifted.wavefronts <= swizzled.wavefronts ? shifted : swizzled;
+  least.sectors = std::min(shifted.sectors, swizzled.sectors);
+  return least;
+}
+
+// A copy that can ignore its source takes a store's wavefronts.
+void add_bypassing_copy(const Access& global, const Access& shared, bool can_ignore_source, CopyCost& cost) {
+  const BypassCost least = least_bypass_cost(global, shared);
+  cost.global.actual = least.sectors;
   cost.global.ideal = ideal(global, kSectorBytes, cost.global.actual);
-  if (!can_ignore_source)
-    cost.shared.actual = std::max<u32>(std::min(shifted.wavefronts, swizzled.wavefronts), cost.shared.ideal);
+  if (!can_ignore_source) cost.shared.actual = std::max<u32>(least.wavefronts, cost.shared.ideal);
 }
 
 }  // namespace
@@ -223,11 +277,15 @@ AccessCost local_cost(const Access& access, const isa::MemoryUse&) {
 // Wide accesses go by half or quarter warps. A load serves two of those at once if its lanes agree in pairs and do not
 // conflict.
 AccessCost shared_cost(const Access& access, const isa::MemoryUse& use) {
-  const u32 group = std::min(kWarpSize, kWavefrontBytes / access.bytes), both = std::min(kWarpSize, 2 * group);
   const bool shares = !is_atomic(use) || use.merges_lanes;
+  const u16 passes = use.compares ? 2 : 1;
+  if (access.bytes <= kBankBytes) {
+    const u16 turns = passes * bank_turns(access, access.lanes, shares);
+    return {.actual = turns, .ideal = std::min(passes, turns), .in_l1 = passes};
+  }
+  const u32 group = kWavefrontBytes / access.bytes, both = 2 * group;
   AccessCost cost;
-  if (group == kWarpSize) cost = {.actual = static_cast<u16>(bank_turns(access, access.lanes, shares)), .in_l1 = 1};
-  for (u32 first = 0; group < kWarpSize && first < kWarpSize; first += both) {
+  for (u32 first = 0; first < kWarpSize; first += both) {
     const LaneMask lanes = access.lanes & lane_range(first, both), lower = lanes & lane_range(first, group);
     const bool pairs = use.op == MemoryOp::Load && (pairs_agree(access, lanes, 1) || pairs_agree(access, lanes, 2));
     cost.actual += pairs && bank_turns(access, lanes, true) == 1
@@ -236,9 +294,7 @@ AccessCost shared_cost(const Access& access, const isa::MemoryUse& use) {
     cost.in_l1 += pairs ? lanes != 0 : (lower != 0) + (lanes != lower);
   }
   cost.ideal = ideal(access, kWavefrontBytes, cost.actual);
-  if (use.compares) {
-    for (u16* count : {&cost.actual, &cost.ideal, &cost.in_l1}) *count *= 2;
-  }
+  for (u16* count : {&cost.actual, &cost.ideal, &cost.in_l1}) *count *= passes;
   return cost;
 }
 
@@ -257,9 +313,7 @@ CopyCost copy_cost(const Access& global, const Access& shared, const isa::Memory
 }
 
 std::array<u8, kWarpSize> copy_pieces(const Access& global, const Access& shared) {
-  const BypassCost shifted = bypass_cost(global, shared, std::minus()),
-                   swizzled = bypass_cost(global, shared, std::bit_xor());
-  return (shifted.wavefronts <= swizzled.wavefronts ? shifted : swizzled).wavefront_of;
+  return least_bypass_cost(global, shared).wavefront_of;
 }
 
 }  // namespace warpgrind::count

@@ -9,7 +9,8 @@
 
 namespace warpgrind::count {
 
-struct AccessCost {
+// It fills a host register, in which it is returned.
+struct alignas(8) AccessCost {
   isa::u16 actual = 0;
   isa::u16 ideal = 0;  // if the lanes were adjacent; not for local memory
   // What the L1 counts: sectors of global memory, the wavefronts of shared memory that it does not call conflicts, or

@@ -17,7 +17,7 @@ void Counter::on_block(const isa::BlockState& block) {
 }
 
 void Counter::prefetch_tallies(std::uint32_t subpartition) {
-  prefetch(counts_.by_subpartition.row(subpartition), counts_.by_subpartition.width());
+  prefetch(counts_.by_subpartition.row(subpartition).counts, counts_.by_subpartition.width());
 }
 
 void Counter::on_irregular(const isa::Instruction& instruction, const isa::Effects& effects) {

@@ -77,18 +77,28 @@ class Counter {
 
   // Warp slot s is on sub-partition s modulo their number.
   std::uint32_t subpartition_of(const isa::Warp& warp) const {
-    return warp.block->sm * subpartitions_ + (subpartitions_ == 4 ? warp.slot % 4 : warp.slot % subpartitions_);
+    if (subpartitions_ == 4) [[likely]] {
+      return warp.block->sm * 4 + warp.slot % 4;
+    }
+    return warp.block->sm * subpartitions_ + remainder_of(warp.slot);
   }
+  [[gnu::noinline]] std::uint32_t remainder_of(std::uint32_t slot) const { return slot % subpartitions_; }
   void select(std::uint32_t subpartition) { row_ = counts_.by_subpartition.row(selected_ = subpartition); }
   // Asks the host for what `select` and a step will add to.
   void prefetch_tallies(std::uint32_t subpartition);
-  Tallies tallies_of(const isa::Instruction& instruction) {
-    return {counts_.by_instruction[instruction.index], counts_.by_subpartition.cell(row_, instruction.kind)};
-  }
+  struct Tables {
+    Tally* by_instruction;
+    UnitCounts::Row unit;
+
+    Tallies of(const isa::Instruction& in) const { return {by_instruction[in.index], unit.cell(in.kind)}; }
+  };
+  Tables tables() { return {counts_.by_instruction.data(), row_}; }
+  std::size_t unit_width() const { return counts_.by_subpartition.width(); }
+  Tallies tallies_of(const isa::Instruction& instruction) { return tables().of(instruction); }
 
   // The last three are sums of AccessCost's fields.
-  void add_accesses(Tallies tallies, isa::Space space, std::uint32_t requests, std::uint32_t actual,
-                    std::uint32_t ideal, std::uint32_t in_l1) {
+  void add_accesses(Tallies tallies, isa::Space space, std::uint64_t requests, std::uint64_t actual,
+                    std::uint64_t ideal, std::uint64_t in_l1) {
     if (space == isa::Space::Global) {
       tallies.add(&Tally::global_requests, requests);
       tallies.add(&Tally::global_sectors, actual);
@@ -119,7 +129,7 @@ class Counter {
 
  private:
   LaunchCounts counts_;
-  std::uint64_t* row_ = nullptr;
+  UnitCounts::Row row_;
   std::uint32_t subpartitions_, selected_ = 0;
 };
 

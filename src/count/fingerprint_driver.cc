@@ -39,7 +39,7 @@ u32 pattern_hash(const Access& access) {
 }
 
 // An observer for exec::WarpRunner. A step adds the same whether it was compiled, repeated a pattern or took a handler.
-class Fingerprinter {
+class Fingerprinter : public exec::UnreadCounters {
  public:
   explicit Fingerprinter(const exec::Launch& launch) : patterns_(launch.program().instructions.size()) {}
 
@@ -52,8 +52,10 @@ class Fingerprinter {
   u64 sum() const { return sum_ + hash_; }
 
   void on_warp(const isa::Warp&) {}
-  void on_run(const isa::Instruction& first, isa::LaneMask active) { add(u64{first.index} << 32 | active); }
+  void on_run(const isa::Instruction&, isa::LaneMask) {}
+  void on_stop(const isa::Instruction&, isa::LaneMask) {}
   void on_guard(const isa::Instruction& instruction, isa::LaneMask active, isa::LaneMask executed) {
+    if (instruction.flow != isa::Flow::Next) add(u64{instruction.index} << 32 | active);
     if (executed != active) add(u64{instruction.index} << 32 | executed);
   }
   template <class Simd>
@@ -81,6 +83,15 @@ class Fingerprinter {
   void on_repeat(const isa::Instruction& instruction, const exec::AccessPattern& pattern) {
     add(patterns_[instruction.index]);
     if (instruction.memory.space == Space::Global) add(pattern.last_lowest + pattern.offsets[0]);
+  }
+
+  static exec::TraceLimits trace_limits() { return {}; }
+  void on_trace(const exec::Trace& trace, const exec::Trace::Exit& exit, const isa::Warp& warp,
+                const exec::TraceFrame& frame) {
+    for (const exec::Trace::Event& event : trace.events_before(exit)) {
+      if (event.pattern) on_repeat(*event.instruction, *event.pattern);
+      on_guard(*event.instruction, warp.active, warp.active & frame.guards[event.guard]);
+    }
   }
 
  private:

@@ -39,7 +39,8 @@ class RememberedCosts {
   struct Pattern {
     isa::u64 key = 0;  // the lanes, the shape, and the first lane's address modulo the period
     AccessCost cost;
-    isa::Row distances;  // if Scattered: from the first lane's address
+    isa::u32 misses = 0;  // in a row
+    isa::Row distances;   // if Scattered: from the first lane's address
 
     template <class Simd, auto kCost, isa::u32 kPeriod>
     AccessCost cost_of(const isa::Access& access, const isa::MemoryUse& use) {
@@ -49,10 +50,13 @@ class RememberedCosts {
       const isa::u64 new_key = isa::u64{access.lanes} << 32 | static_cast<u32>(access.shape) << 8 | origin % kPeriod;
       if (!scattered && key == new_key) return cost;
       if (scattered) {
+        // Addresses that come from data never repeat, so after a while it looks only now and then.
+        constexpr u32 kPatience = 16, kLooksOnceIn = 32;
+        if (++misses > kPatience && misses % kLooksOnceIn > 1) return kCost(access, use);
         // The low words cannot tell patterns apart whose lanes differ in the high one.
         const auto far = [&](u32 lane) { return kCost == global_cost ? access.high[lane] ^ access.high[leader] : 0; };
         const auto moved = [&](u32 lane) { return ((access.low[lane] - origin) ^ distances[lane]) | far(lane); };
-        if (key == new_key && isa::all_zero<Simd>(access.lanes, moved)) return cost;
+        if (key == new_key && isa::all_zero<Simd>(access.lanes, moved)) return misses = 0, cost;
         if (kCost == global_cost && !isa::all_zero<Simd>(access.lanes, far)) return kCost(access, use);
         isa::Row now;
         for (u32 lane = 0; lane < isa::kWarpSize; ++lane) now[lane] = access.low[lane] - origin;

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -27,15 +29,11 @@ class RunCounter : private Counter {
   }
 
   void on_run(const isa::Instruction& first, isa::LaneMask active) {
-    ++sums_[first.index].runs;
-    sums_[first.index].run_threads += std::popcount(active);
+    sums_[first.index].runs += pass_of(active);
     begun_[first.index / kChunk] = Begun::Yes;
   }
   // The run did not get to `next`.
-  void on_stop(const isa::Instruction& next, isa::LaneMask active) {
-    --sums_[next.index].runs;
-    sums_[next.index].run_threads -= std::popcount(active);
-  }
+  void on_stop(const isa::Instruction& next, isa::LaneMask active) { sums_[next.index].runs -= pass_of(active); }
   // For a step that is part of no run. It needs no `on_warp`.
   template <class Simd>
   void on_lone_step(const isa::Warp& warp, const isa::Step& step, const isa::Effects& effects) {
@@ -64,6 +62,14 @@ class RunCounter : private Counter {
     }
   }
 
+  static exec::TraceLimits trace_limits() { return {.counts_suffice = true}; }
+  exec::Trace::Counter* counters_of(const exec::Trace& trace) {
+    if (trace.number >= sheet_->counters_by_trace.size() || !sheet_->counters_by_trace[trace.number]) [[unlikely]] {
+      list(*sheet_, trace);
+    }
+    return sheet_->counters_by_trace[trace.number];
+  }
+
   void on_pattern(const isa::Instruction& instruction);
   void on_repeat(const isa::Instruction& instruction, const exec::AccessPattern&) {
     ++sums_[instruction.index].repeats;
@@ -74,7 +80,7 @@ class RunCounter : private Counter {
 
  private:
   struct alignas(32) Sums {
-    std::uint32_t runs = 0, run_threads = 0;  // of those that start here
+    std::uint64_t runs = 0;  // that start here, with their threads in the upper half
     std::uint32_t issues_off = 0, threads_off = 0;
     std::uint32_t actual = 0, ideal = 0, in_l1 = 0;
     std::uint32_t repeats = 0;  // whose costs are not yet in those three
@@ -86,7 +92,7 @@ class RunCounter : private Counter {
     }
   };
   // A step adds at most 128 to a sum, so these cannot overflow.
-  static constexpr std::uint32_t kTurnsOnASheet = (1U << 31) / 128 / exec::kRunsInATurn;
+  static constexpr std::uint32_t kTurnsOnASheet = (1U << 31) / 128 / (exec::kLapsInATurn + 1);
 
   // So that a few runs of a long program are quick to transfer.
   static constexpr std::size_t kChunk = 16;
@@ -97,11 +103,38 @@ class RunCounter : private Counter {
     std::uint32_t subpartition = ~0U, turns = 0;
     std::vector<Sums> sums;
     std::vector<Begun> begun;  // whether a run began in each chunk of instructions
+    // The traces that have run, and what they have counted.
+    std::vector<const exec::Trace*> traces;
+    std::vector<std::vector<exec::Trace::Counter>> storage;  // by Trace::number
+    std::vector<exec::Trace::Counter*> counters_by_trace;    // null unless it is listed
   };
 
+  // What a pass through one of a trace's exits adds to a column of its sub-partition's counts.
+  struct Term {
+    std::uint32_t column, per_pass, per_thread;
+  };
+  struct Sum {
+    std::uint64_t times = 0, threads = 0;
+  };
+  struct KnownTrace {
+    const exec::Trace* trace = nullptr;
+    std::vector<std::vector<Term>> terms;  // by exit, once it has been taken
+    std::vector<Sum> passes;               // by exit, as far as the instructions' own tallies lack them
+  };
+
+  static std::uint64_t pass_of(isa::LaneMask active) { return std::uint64_t{1} * std::popcount(active) << 32 | 1; }
   void reassign(Sheet& sheet, std::uint32_t subpartition);
   void transfer(Sheet& sheet);
   std::size_t transfer_from(Sheet& sheet, std::size_t first);
+
+  // run_counter_traces.cc
+  void list(Sheet& sheet, const exec::Trace& trace);
+  void transfer_traces(Sheet& sheet);
+  void transfer_guards(const exec::Trace& trace, std::span<const exec::Trace::Counter> counters);
+  void add_passes(const exec::Trace& trace, std::size_t exit, Sum sum,
+                  const std::function<Tallies(const isa::Instruction&)>& to);
+  std::vector<Term> terms_of(const exec::Trace& trace, std::size_t exit);
+  void settle(KnownTrace& known);
 
   std::span<const isa::Instruction> instructions_;
   std::array<Sheet, 4> sheets_;
@@ -110,6 +143,8 @@ class RunCounter : private Counter {
   Begun* begun_ = nullptr;
   AccessCost last_cost_;
   std::vector<AccessCost> pattern_costs_;  // by Instruction::index
+  std::vector<KnownTrace> traces_;         // by Trace::number
+  std::multimap<const isa::Instruction*, std::uint32_t> traces_by_repeat_;
 };
 
 }  // namespace warpgrind::count

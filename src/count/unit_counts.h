@@ -13,6 +13,8 @@ namespace warpgrind::count {
 
 class UnitCounts {
  public:
+  static constexpr std::size_t kCommonFields = 4;
+
   // One kind's fields in one sub-partition.
   class Cell {
    public:
@@ -29,14 +31,24 @@ class UnitCounts {
     std::size_t skipped_;
   };
 
+  // The common fields, then those that follow the `skipped` ones, up to `end`.
+  struct Layout {
+    std::uint32_t column = 0;
+    std::uint8_t skipped = 0, end = kCommonFields;
+  };
+  // One sub-partition's.
+  struct Row {
+    Cell cell(std::size_t kind) const { return {counts + layouts[kind].column, layouts[kind].skipped}; }
+
+    std::uint64_t* counts = nullptr;
+    const Layout* layouts = nullptr;
+  };
+
   UnitCounts() = default;
   UnitCounts(std::span<const isa::InstructionKind> kinds, std::size_t subpartitions);
 
-  std::uint64_t* row(std::size_t subpartition) { return &counts_[subpartition * width_]; }
+  Row row(std::size_t subpartition) { return {&counts_[subpartition * width_], layouts_.data()}; }
   std::size_t width() const { return width_; }
-  Cell cell(std::uint64_t* row, std::size_t kind) const {
-    return {row + layouts_[kind].column, layouts_[kind].skipped};
-  }
 
   // Adds that field to each sub-partition's sum.
   void add_to(std::span<double> sums, std::size_t kind, TallyField field) const;
@@ -45,14 +57,6 @@ class UnitCounts {
   bool operator==(const UnitCounts& other) const { return counts_ == other.counts_; }
 
  private:
-  static constexpr std::size_t kCommonFields = 4;
-
-  // The common fields, then those that follow the `skipped` ones, up to `end`.
-  struct Layout {
-    std::uint32_t column = 0;
-    std::uint8_t skipped = 0, end = kCommonFields;
-  };
-
   std::vector<Layout> layouts_;  // by Program::kinds
   std::size_t width_ = 0;
   std::vector<std::uint64_t> counts_;  // those of SM 0 first

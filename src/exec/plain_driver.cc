@@ -5,10 +5,11 @@
 namespace warpgrind::exec {
 namespace {
 
-struct NoObserver {
+struct NoObserver : UnreadCounters {
+  static TraceLimits trace_limits() { return {.counts_suffice = true}; }
   void on_warp(const isa::Warp&) {}
   void on_run(const isa::Instruction&, isa::LaneMask) {}
-  void on_guard(const isa::Instruction&, isa::LaneMask, isa::LaneMask) {}
+  void on_stop(const isa::Instruction&, isa::LaneMask) {}
   void on_pattern(const isa::Instruction&) {}
   void on_repeat(const isa::Instruction&, const AccessPattern&) {}
   template <class Simd>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string_view>
+#include <tuple>
 
 #include "base/rounding.h"
 #include "isa/addressing.h"
@@ -15,20 +16,15 @@ using isa::Row;
 using isa::Space;
 using isa::u32;
 using isa::u64;
-using Repeat = AccessPattern::Repeat;
 
 constexpr u32 kRun = AccessPattern::kRun;
-enum class Runs { Consecutive, Same, Irregular };
+// Whole is for narrow loads, whose runs alone are too short for a vector.
+enum class Runs { Whole, Consecutive, Same, Irregular };
 
 [[gnu::noinline]] bool move_to_page(AccessPattern& pattern, u64 lowest) {
-  constexpr u64 kPageBytes = isa::AddressSpace::kPageBytes;
-  u64 first = round_down(lowest, kPageBytes), bytes = kPageBytes;
-  if (lowest - first + pattern.span > bytes || !pattern.memory->translate(first, bytes))
-    first = lowest, bytes = pattern.span;
-  pattern.first_valid = first;
-  pattern.first_valid_host = pattern.memory->translate(first, bytes);
-  pattern.valid_count = pattern.first_valid_host ? bytes - pattern.span + 1 : 0;
-  return pattern.valid_count;
+  const ValidRange range = valid_range(*pattern.memory, lowest, pattern.span);
+  pattern.first_valid = range.first, pattern.valid_count = range.count, pattern.first_valid_host = range.host;
+  return range.count;
 }
 
 template <bool kGlobal, bool kStore, u32 kBytes, Runs kRuns>
@@ -65,7 +61,9 @@ struct Move {
   }
 
   static void load(Row* __restrict to, const std::byte* __restrict host, const Row& offsets) {
-    if constexpr (kRuns == Runs::Irregular) {
+    if constexpr (kRuns == Runs::Whole) {
+      isa::read_lanes<kBytes>(to, host, false, 0, kWarpSize, [](std::size_t lane) { return lane * kBytes; });
+    } else if constexpr (kRuns == Runs::Irregular) {
       isa::read_lanes<kBytes>(to, host, false, 0, kWarpSize, [&](u32 lane) { return offsets[lane]; });
     } else {
 #pragma GCC unroll 4
@@ -95,12 +93,27 @@ struct Move {
   }
 };
 
+template <bool kStore, u32 kBytes, Runs kRuns>
+struct LocatedMove {
+  template <class Simd>
+  static void run(const AccessPattern& pattern, std::byte* host, Row* data) {
+    Move<false, kStore, kBytes, kRuns>::move(host, pattern, data);
+  }
+};
+
+using Ways = std::pair<AccessPattern::Repeat, AccessPattern::Move>;
+
 template <bool kGlobal, bool kStore, u32 kBytes>
-Repeat sized_repeat(isa::SimdTarget target, const AccessPattern& pattern) {
-  const auto of = [&]<Runs kRuns>() {
-    return isa::compiled_for<Move<kGlobal, kStore, kBytes, kRuns>, bool, AccessPattern&, const Row&, Row*, u64,
-                             const void*>(target);
+Ways sized_repeat(isa::SimdTarget target, const AccessPattern& pattern) {
+  const auto of = [&]<Runs kRuns>() -> Ways {
+    return {
+        isa::compiled_for<Move<kGlobal, kStore, kBytes, kRuns>, bool, AccessPattern&, const Row&, Row*, u64,
+                          const void*>(target),
+        isa::compiled_for<LocatedMove<kStore, kBytes, kRuns>, void, const AccessPattern&, std::byte*, Row*>(target)};
   };
+  if constexpr (!kStore && kBytes < 4) {
+    if (pattern.has_runs(kBytes, kWarpSize)) return of.template operator()<Runs::Whole>();
+  }
   if (pattern.has_runs(kBytes)) return of.template operator()<Runs::Consecutive>();
   if constexpr (!kStore) {
     if (pattern.has_runs(0)) return of.template operator()<Runs::Same>();
@@ -109,7 +122,7 @@ Repeat sized_repeat(isa::SimdTarget target, const AccessPattern& pattern) {
 }
 
 template <bool kGlobal, bool kStore>
-Repeat choose_repeat(isa::SimdTarget target, u32 bytes, const AccessPattern& pattern) {
+Ways choose_repeat(isa::SimdTarget target, u32 bytes, const AccessPattern& pattern) {
   switch (bytes) {
     case 1: return sized_repeat<kGlobal, kStore, 1>(target, pattern);
     case 2: return sized_repeat<kGlobal, kStore, 2>(target, pattern);
@@ -127,15 +140,31 @@ bool is_plain_move(const isa::Instruction& in) {
 
 }  // namespace
 
+ValidRange valid_range(const isa::AddressSpace& memory, u64 lowest, u32 span) {
+  constexpr u64 kPageBytes = isa::AddressSpace::kPageBytes;
+  u64 first = round_down(lowest, kPageBytes), bytes = kPageBytes;
+  if (lowest - first + span > bytes || !memory.translate(first, bytes)) first = lowest, bytes = span;
+  std::byte* host = memory.translate(first, bytes);
+  return {first, host ? bytes - span + 1 : 0, host};
+}
+
+bool SamePatterns::look_again(SamePatterns& patterns) {
+  for (const auto& [pattern, signature] : patterns.signatures) {
+    if (pattern->signature != signature) return false;
+  }
+  patterns.seen = *patterns.changes;
+  return true;
+}
+
 AccessOperands::AccessOperands(const isa::Instruction& instruction)
     : low(instruction.src[0]),
       high(low.selector == isa::kWideAddress ? isa::Operand{low.row + 1, low.file} : isa::Operand{}),
       uniform(instruction.src[1]),
       data(instruction.memory.op == isa::MemoryOp::Store ? instruction.src[isa::kStoredSource] : instruction.dst[0]) {}
 
-bool AccessPattern::has_runs(u32 stride) const {
+bool AccessPattern::has_runs(u32 stride, u32 length) const {
   for (u32 lane = 0; lane < kWarpSize; ++lane) {
-    if (offsets[lane] != offsets[lane - lane % kRun] + lane % kRun * stride) return false;
+    if (offsets[lane] != offsets[lane - lane % length] + lane % length * stride) return false;
   }
   return true;
 }
@@ -184,7 +213,7 @@ bool RepeatedAccesses::replace(Entry& entry, const isa::Instruction& instruction
       std::hash<std::string_view>{}({reinterpret_cast<const char*>(&pattern.distances), sizeof(Row)}) + pattern.phase;
   const auto choose = global ? (store ? choose_repeat<true, true> : choose_repeat<true, false>)
                              : (store ? choose_repeat<false, true> : choose_repeat<false, false>);
-  pattern.repeat = choose(target, access.bytes, pattern);
+  std::tie(pattern.repeat, pattern.move) = choose(target, access.bytes, pattern);
   return true;
 }
 

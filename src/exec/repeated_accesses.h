@@ -5,6 +5,7 @@
 
 #include <array>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "exec/launch.h"
@@ -18,11 +19,14 @@ struct AccessPattern {
   using Repeat = bool (*)(AccessPattern&, const isa::Row& low, isa::Row* data, std::uint64_t uniform,
                           const void* other);
 
+  // The same for lanes that are known to repeat it, whose lowest address is there in the host.
+  using Move = void (*)(const AccessPattern&, std::byte* host, isa::Row* data);
+
   // In a two-dimensional block too, each run of this many lanes mostly goes to one place or to consecutive ones.
   static constexpr std::uint32_t kRun = 8;
 
   bool repeat_for(isa::Warp& warp, const isa::Instruction& instruction);
-  bool has_runs(std::uint32_t stride) const;
+  bool has_runs(std::uint32_t stride, std::uint32_t length = kRun) const;
 
   // Whether the lanes repeat it. If so, this gives their lowest address.
   template <class Simd, bool kGlobal>
@@ -48,6 +52,7 @@ struct AccessPattern {
   isa::Row distances;  // of each lane's address from lane 0's
   isa::Row offsets;    // from the lowest address
   Repeat repeat = nullptr;
+  Move move = nullptr;
   std::uint32_t scale = 0;                  // the shift that `low` takes
   std::uint32_t span = 0;                   // bytes from the lowest address to the end of the highest
   std::uint32_t phase = 0, phase_mask = 0;  // the low bits of lane 0's address, on which alignment and cost depend
@@ -84,8 +89,11 @@ class RepeatedAccesses {
   // After the handler ran for all 32 lanes. Returns whether that step's pattern is now the one that is looked for.
   bool learn(const isa::Instruction& instruction, const isa::Effects& effects) {
     Entry& entry = entries_[instruction.index];
-    return --entry.wait == 0 && replace(entry, instruction, effects);
+    if (--entry.wait != 0 || !replace(entry, instruction, effects)) return false;
+    return ++changes_, true;
   }
+  // How often it has learnt.
+  const std::uint64_t& changes() const { return changes_; }
 
  private:
   struct Entry {
@@ -96,7 +104,28 @@ class RepeatedAccesses {
   bool replace(Entry& entry, const isa::Instruction& instruction, const isa::Effects& effects) const;
 
   const Launch& launch_;
+  std::uint64_t changes_ = 0;
   std::vector<Entry> entries_;  // by Instruction::index
 };
+
+// Compiled code that has built patterns in is counted at their cost, so it holds only while they stay the same.
+struct SamePatterns {
+  explicit SamePatterns(const RepeatedAccesses& accesses) : changes(&accesses.changes()), seen(*changes) {}
+
+  void add(const AccessPattern& pattern) { signatures.emplace_back(&pattern, pattern.signature); }
+  bool hold() { return *changes == seen || look_again(*this); }
+  static bool look_again(SamePatterns& patterns);
+
+  const std::uint64_t* changes;
+  std::uint64_t seen;
+  std::vector<std::pair<const AccessPattern*, std::uint64_t>> signatures;
+};
+
+// The addresses, near `lowest`, from which `span` bytes are mapped and contiguous in the host. None if its own are not.
+struct ValidRange {
+  std::uint64_t first, count;
+  std::byte* host;
+};
+ValidRange valid_range(const isa::AddressSpace& memory, std::uint64_t lowest, std::uint32_t span);
 
 }  // namespace warpgrind::exec

@@ -120,9 +120,6 @@ class ResidentBlocks {
     std::uint64_t index = 0;  // of its first block
     std::uint32_t rounds = 0;
   };
-  struct Round {
-    bool ran = false, polling = true, has_waiters = false;
-  };
 
   std::size_t card_capacity() const {
     return std::size_t{launch_.gpu().sm_count} * launch_.occupancy().blocks_per_sm / launch_.cluster_size();
@@ -177,24 +174,13 @@ class ResidentBlocks {
 
   // Gives each warp that can go on a turn. False after a fault.
   bool take_turns(Block& block, std::uint64_t index, Round& round) {
-    for (isa::Warp& warp : block.warps()) {
-      try {
-        if (warp.status == isa::WarpStatus::Waiting) worker_.resume(warp);
-        if (warp.status == isa::WarpStatus::Ready) {
-          round.ran = true;
-          round.polling &= worker_.take_turn(warp);
-        }
-      } catch (isa::Fault& fault) {
-        queue_.fail(index, locate(std::move(fault), warp));
-        return false;
-      }
-      round.has_waiters |= warp.status == isa::WarpStatus::Waiting;
-      if (warp.status == isa::WarpStatus::Ready && launch_.interrupted()) {
-        queue_.fail(index, block.interruption());
-        return false;
-      }
+    try {
+      if (worker_.take_turns(block.warps(), round)) return true;
+      queue_.fail(index, block.interruption());
+    } catch (isa::Fault& fault) {
+      queue_.fail(index, locate(std::move(fault), *round.latest));
     }
-    return true;
+    return false;
   }
 
   // Waits for mbarriers time out when nothing else can happen, and now and then. Returns whether any wait has ended.
@@ -250,8 +236,7 @@ bool blocks_communicate(const isa::Program& program) {
 // A kernel may wait for another host thread with a time limit. Its sleeps must not outrun that thread, so each counts
 // for about as long as the host takes over one poll.
 SleepClock::SleepClock(const Launch& launch)
-    : clock_khz_(launch.gpu().clock_khz),
-      longest_nanoseconds_(exec::blocks_communicate(launch.program()) ? 128 : 1 << 20) {}
+    : clock_khz_(launch.gpu().clock_khz), longest_nanoseconds_(blocks_communicate(launch.program()) ? 128 : 1 << 20) {}
 
 std::uint64_t SleepClock::cycles(std::uint32_t nanoseconds) const {
   return divide_up(std::uint64_t{std::min(nanoseconds, longest_nanoseconds_)} * clock_khz_, 1'000'000);

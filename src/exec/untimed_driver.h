@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 
 #include "exec/launch.h"
 #include "exec/warp_runner.h"
@@ -11,10 +12,18 @@
 
 namespace warpgrind::exec {
 
-inline constexpr int kRunsInATurn = 512;
+// A lap ends wherever a warp goes back in the program, so an instruction executes at most once in it.
+inline constexpr std::uint32_t kLapsInATurn = 512;
 
 // Through atomics or volatile accesses.
 bool blocks_communicate(const isa::Program& program);
+
+// What came of giving warps their turns.
+struct Round {
+  bool ran = false, has_waiters = false;
+  bool polling = true;                // all that ran seem to be
+  const isa::Warp* latest = nullptr;  // to have a turn
+};
 
 // One host thread's side of a launch.
 class Worker {
@@ -22,10 +31,9 @@ class Worker {
   virtual ~Worker() = default;
 
   virtual void start_block(const isa::BlockState&) {}
-  // Steps a Ready warp until it is not, or until others should have a turn. Returns whether it seems to be polling.
-  virtual bool take_turn(isa::Warp& warp) = 0;
-  // As isa::resume.
-  virtual bool resume(isa::Warp& warp) = 0;
+  // Steps each warp that can go on until it cannot, or until others should have a turn. False if the launch was
+  // interrupted while one could still go on. Throws Fault.
+  virtual bool take_turns(std::span<isa::Warp> warps, Round& round) = 0;
   // What kernels read as their SM's cycles.
   virtual const std::uint64_t& clock() const = 0;
 };
@@ -48,28 +56,47 @@ class ObservingWorker : public Worker, public WarpRunner<Observer> {
   template <class... Args>
   explicit ObservingWorker(const Launch& launch, Args&&... args)
       : WarpRunner<Observer>(launch, std::forward<Args>(args)...),
+        launch_(launch),
         sleeps_(launch),
-        turn_(isa::compiled_for<ObservingWorker, bool, ObservingWorker&, isa::Warp&>(launch.program().target)) {}
+        take_turns_(isa::compiled_for<ObservingWorker, bool, ObservingWorker&, std::span<isa::Warp>, Round&>(
+            launch.program().target)) {}
 
-  bool take_turn(isa::Warp& warp) final { return turn_(*this, warp); }
-  bool resume(isa::Warp& warp) final { return WarpRunner<Observer>::resume(warp); }
+  bool take_turns(std::span<isa::Warp> warps, Round& round) final { return take_turns_(*this, warps, round); }
   const std::uint64_t& clock() const final { return this->steps; }
 
   template <class Simd>
-  static bool run(ObservingWorker& self, isa::Warp& warp) {
+  static bool run(ObservingWorker& self, std::span<isa::Warp> warps, Round& round) {
+    for (isa::Warp& warp : warps) {
+      round.latest = &warp;
+      if (warp.status == isa::WarpStatus::Waiting) self.resume(warp);
+      if (warp.status == isa::WarpStatus::Ready) {
+        round.ran = true;
+        if (!self.template take_turn<Simd>(warp)) round.polling = false;
+      }
+      if (warp.status == isa::WarpStatus::Waiting) round.has_waiters = true;
+      if (warp.status == isa::WarpStatus::Ready && self.launch_.interrupted()) return false;
+    }
+    return true;
+  }
+
+ private:
+  // Returns whether it seems to be polling.
+  template <class Simd>
+  bool take_turn(isa::Warp& warp) {
     constexpr int kPollsInATurn = 4;
-    self.observer.on_warp(warp);
-    for (int runs = 0, polls = 0;;) {
-      const isa::Instruction* last = self.template execute_run<Simd>(warp);
-      if (last->flow == isa::Flow::Sleep) self.steps += self.sleeps_.cycles(self.take_sleep_nanoseconds());
-      if (warp.status != isa::WarpStatus::Ready || ++runs == kRunsInATurn) return false;
+    this->observer.on_warp(warp);
+    this->laps_left = kLapsInATurn;
+    for (int polls = 0;;) {
+      const isa::Instruction* last = this->template execute_runs<Simd>(warp);
+      if (last->flow == isa::Flow::Sleep) this->steps += sleeps_.cycles(this->take_sleep_nanoseconds());
+      if (warp.status != isa::WarpStatus::Ready || this->laps_left == 0) return false;
       if (last->polls && ++polls == kPollsInATurn) return true;
     }
   }
 
- private:
+  const Launch& launch_;
   SleepClock sleeps_;
-  bool (*turn_)(ObservingWorker&, isa::Warp&);
+  bool (*take_turns_)(ObservingWorker&, std::span<isa::Warp>, Round&);
 };
 
 // Runs the blocks from `first_block` on, dealing them to the SMs in turn. Each of up to `jobs` threads calls

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <utility>
+#include <vector>
 
 #include "exec/launch.h"
 #include "exec/native/native_code.h"
@@ -10,43 +11,66 @@
 
 namespace warpgrind::exec {
 
+// For observers that have no use for what traces count.
+class UnreadCounters {
+ public:
+  Trace::Counter* counters_of(const Trace& trace) {
+    if (counters_.size() < trace.counter_count()) [[unlikely]] {
+      counters_.resize(trace.counter_count());
+    }
+    return counters_.data();
+  }
+
+ private:
+  std::vector<Trace::Counter> counters_;
+};
+
 // The observer gets `on_step<Simd>(step, effects)` after each step, and `before_step()`, if it has that, before.
 //
 // An observer with `on_run(first, active)` is spared the uneventful steps. A run is the instructions from `first` up to
-// the next one that may change the flow, which all have the same active lanes. For a compiled instruction with a
-// guard it gets `on_guard(instruction, active, executed)` in place of `on_step`. After `on_pattern(instruction)`, which
-// follows an `on_step`, it gets `on_repeat(instruction, pattern)` for accesses that cost the same as that one. All
-// come in the program's order.
+// the next one that may change the flow, or up to an `on_stop(instruction, active)`. All have the same active lanes.
+// After `on_pattern(instruction)`, which follows an `on_step`, it gets `on_repeat(instruction, pattern)` for accesses
+// that cost the same as that one.
 //
-// An observer with `stops_at(instruction)` ends a run early, and then gets `on_stop(instruction, active)`. It is not
-// asked within a compiled stretch, which holds only arithmetic and accesses that this runner has executed before.
+// What a trace executes is in no run. The observer gives it `counters_of(trace)`, and may have
+// `on_trace(trace, exit, warp, frame)`. Its `trace_limits()` say where one ends.
+//
+// An observer with `stops_at(instruction)` stops the warp there. It is not asked within a trace.
 //
 // Work that a step starts completes at once, unless the observer has `on_work(effects)`.
 template <class Observer>
-class WarpRunner {
+class WarpRunner : public TraceFrame {
  public:
   template <class... Args>
   explicit WarpRunner(const Launch& launch, Args&&... args)
-      : observer(std::forward<Args>(args)...), accesses_(launch), native_(launch, accesses_) {}
+      : observer(std::forward<Args>(args)...), accesses_(launch), native_(launch, accesses_, trace_limits()) {
+    effects = &effects_;
+  }
 
-  // For a Ready warp. Returns the run's last instruction, or null if the observer stopped it. Throws Fault.
+  // Executes a Ready warp up to an instruction that may change the flow, and perhaps past some, but not past the end of
+  // its last lap. Returns that instruction, or null if the observer stopped it. Throws Fault.
   template <class Simd>
-  const isa::Instruction* execute_run(isa::Warp& warp) {
-    constexpr bool kByRuns = requires { observer.on_run(*warp.next, warp.active); };
-    if constexpr (kByRuns) observer.on_run(*warp.next, warp.active);
-    for (;;) {
-      if constexpr (kByRuns) compute(warp);
-      if constexpr (kStops) {
-        if (observer.stops_at(*warp.next)) return observer.on_stop(*warp.next, warp.active), nullptr;
+  const isa::Instruction* execute_runs(isa::Warp& warp) {
+    for (bool is_in_run = false;;) {
+      if constexpr (kByRuns) {
+        if (const isa::Instruction* last = compute(warp, is_in_run)) return last;
       }
+      if constexpr (kStops) {
+        if (observer.stops_at(*warp.next)) return end_run(warp, is_in_run), nullptr;
+      }
+      begin_run(warp, is_in_run);
       ++steps;
       if constexpr (requires { observer.before_step(); }) observer.before_step();
       const isa::Step step = isa::step(warp, effects_);
       observer.template on_step<Simd>(step, effects_);
+      if (kByRuns && step.instruction.guard.index != isa::Predicate::kTrue) native_.note(step);
       if (step.instruction.facts.starts_work && step.executed) [[unlikely]] {
         take_work(warp);
       }
-      if (step.instruction.flow != isa::Flow::Next) return &step.instruction;
+      if (step.instruction.flow != isa::Flow::Next) {
+        laps_left -= warp.next <= &step.instruction;
+        return &step.instruction;
+      }
       if constexpr (kByRuns) {
         if (step.executed == isa::kAllLanes && accesses_.learn(step.instruction, effects_))
           observer.on_pattern(step.instruction);
@@ -65,10 +89,15 @@ class WarpRunner {
   std::uint32_t take_sleep_nanoseconds() { return std::exchange(effects_.sleep_nanoseconds, 0); }
 
   Observer observer;
-  std::uint64_t steps = 0;  // so far
 
  private:
+  static constexpr bool kByRuns = requires(Observer o, isa::Instruction in) { o.on_run(in, 0); };
   static constexpr bool kStops = requires(Observer o, isa::Instruction in) { o.stops_at(in); };
+
+  TraceLimits trace_limits() const {
+    if constexpr (kByRuns) return observer.trace_limits();
+    return {};
+  }
 
   [[gnu::noinline]] void take_work(isa::Warp& warp) {
     if constexpr (requires { observer.on_work(effects_); }) {
@@ -78,49 +107,61 @@ class WarpRunner {
     }
   }
 
-  // Executes instructions for as long as there is a quicker way than `step`.
-  void compute(isa::Warp& warp) {
-    const isa::LaneMask active = warp.active;
-    const isa::Instruction* next = warp.next;
-    const std::uint32_t first = next->index;
-    while (next->flow == isa::Flow::Next) {
-      if constexpr (kStops) {
-        if (observer.stops_at(*next)) break;
-      }
-      if (const Stretch* stretch = native_.at(*next, active)) {
-        next = stretch->execute(warp, guards_, effects_);
-        report(*stretch, next, active);
-        if (next != stretch->end) break;
-      } else if (AccessPattern* pattern = accesses_.pattern(*next)) {
-        if ((active & warp.test(next->guard)) != isa::kAllLanes || !pattern->repeat_for(warp, *next)) break;
-        observer.on_repeat(*next++, *pattern);
-      } else if (next->uneventful) {
-        warp.next = next + 1;
-        next->handler(warp, *next, active | static_cast<isa::LaneMask>(next->widen), effects_);
-        ++next;
-      } else {
-        break;
-      }
+  void begin_run(const isa::Warp& warp, bool& is_in_run) {
+    if constexpr (kByRuns) {
+      if (!std::exchange(is_in_run, true)) observer.on_run(*warp.next, warp.active);
     }
-    warp.next = next;
-    steps += next->index - first;
+  }
+  void end_run(const isa::Warp& warp, bool& is_in_run) {
+    if (std::exchange(is_in_run, false)) observer.on_stop(*warp.next, warp.active);
   }
 
-  void report(const Stretch& stretch, const isa::Instruction* reached, isa::LaneMask active) {
-    for (const Stretch::Event& event : stretch.events) {
-      if (event.instruction >= reached) break;
-      if (event.pattern) {
-        observer.on_repeat(*event.instruction, *event.pattern);
-      } else {
-        observer.on_guard(*event.instruction, active, active & guards_[event.guard_slot]);
+  // Executes instructions for as long as there is a quicker way than `step`. Returns the last, if it may change the
+  // flow.
+  const isa::Instruction* compute(isa::Warp& warp, bool& is_in_run) {
+    using Reason = Trace::Exit::Reason;
+    for (bool may_be_affine = true;;) {
+      if constexpr (kStops) {
+        if (observer.stops_at(*warp.next)) return nullptr;
       }
+      const Trace* trace = native_.at(warp, std::exchange(may_be_affine, true));
+      if (!trace) {
+        begin_run(warp, is_in_run);
+        if (interpret(warp)) continue;
+        return nullptr;
+      }
+      end_run(warp, is_in_run);
+      const Trace::Exit& exit = trace->exits[trace->execute(warp, *this, observer.counters_of(*trace))];
+      steps += exit.steps;
+      warp.next = exit.next;
+      if constexpr (requires { observer.on_trace(*trace, exit, warp, *this); })
+        observer.on_trace(*trace, exit, warp, *this);
+      if (exit.reason == Reason::EndOfRun) return exit.last;
+      if (exit.reason == Reason::NeedsStep) return nullptr;
+      may_be_affine = exit.reason != Reason::NotAffine;
     }
+  }
+
+  // False if it takes a `step`.
+  bool interpret(isa::Warp& warp) {
+    const isa::Instruction& next = *warp.next;
+    if (next.uneventful) {
+      ++warp.next;
+      next.handler(warp, next, warp.active | static_cast<isa::LaneMask>(next.widen), effects_);
+    } else {
+      AccessPattern* pattern = accesses_.pattern(next);
+      if (!pattern || (warp.active & warp.test(next.guard)) != isa::kAllLanes || !pattern->repeat_for(warp, next))
+        return false;
+      ++warp.next;
+      observer.on_repeat(next, *pattern);
+      native_.note({next, isa::kAllLanes, isa::kAllLanes});
+    }
+    return ++steps, true;
   }
 
   RepeatedAccesses accesses_;
   NativeCode native_;
-  Stretch::GuardMasks guards_{};
-  isa::Effects effects_{};
+  isa::Effects effects_;
 };
 
 }  // namespace warpgrind::exec

@@ -16,14 +16,18 @@ u32 BlockBarriers::arrive(Warp& warp, BarrierRequest request, bool waits) {
   barrier.expected = request.expected;
   ++barrier.arrived;
   if (waits) barrier.waiting |= 1U << warp.index;
-  return open_if_full(request.id, warp.block->warps);
+  return barrier.expected == 0 && barrier.arrived < live_warps_ ? 0 : open_if_full(request.id, warp.block->warps);
 }
 
 u32 BlockBarriers::exit(Warp& warp) {
   warp.status = WarpStatus::Exited;
   --live_warps_;
+  return in_use_ ? open_all_that_are_full(warp.block->warps) : 0;
+}
+
+[[gnu::noinline]] u32 BlockBarriers::open_all_that_are_full(std::span<Warp> warps) {
   u32 released = 0;
-  for (const u32 id : each_lane(in_use_)) released |= open_if_full(id, warp.block->warps);
+  for (const u32 id : each_lane(in_use_)) released |= open_if_full(id, warps);
   return released;
 }
 
@@ -33,7 +37,7 @@ void BlockBarriers::vote(u32 id, LaneMask lanes, LaneMask agreeing) {
   barriers_[id].vote.agreed += std::popcount(agreeing);
 }
 
-u32 BlockBarriers::open_if_full(u32 id, std::span<Warp> warps) {
+[[gnu::noinline]] u32 BlockBarriers::open_if_full(u32 id, std::span<Warp> warps) {
   Barrier& barrier = barriers_[id];
   const bool whole_block = barrier.expected == 0 || barrier.expected == warps.size();
   if (barrier.arrived < (whole_block ? live_warps_ : barrier.expected)) return 0;

@@ -44,6 +44,7 @@ class BlockBarriers {
 
  private:
   u32 open_if_full(u32 id, std::span<Warp> warps);
+  u32 open_all_that_are_full(std::span<Warp> warps);
 
   u32 live_warps_ = 0;
   u32 in_use_ = 0;  // by id

@@ -27,7 +27,8 @@ enum class Op : u8 {
   FunnelShift,
   Logic,
   CombinePredicates,
-  Compare,  // into predicates
+  PackPredicates,  // all seven, into a register
+  Compare,         // into predicates
   MinOrMax,
   Select,
   CheckDivision,

@@ -27,6 +27,7 @@ struct Operand {
   File file = File::Launch;
   u8 modifiers = 0;
   u8 selector = 0;  // a suffix such as .H1_H1, in the family's own code
+  u8 words = 0;     // in the warp's file
 };
 
 // An index into Warp::predicates: P0 to P6, PT, UP0 to UP6, UPT, and a place for results that are thrown away.

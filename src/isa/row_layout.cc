@@ -14,7 +14,7 @@ RowLayout::RowLayout() : launch_rows_(kWidestOperand) {
 Operand RowLayout::in_warp(Part part, u32 first, u32 words) {
   u32& rows = part_rows_[static_cast<int>(part)];
   rows = std::max(rows, first + words);
-  return {.row = static_cast<u32>(part) << kPartShift | first, .file = File::Warp};
+  return {.row = static_cast<u32>(part) << kPartShift | first, .file = File::Warp, .words = static_cast<u8>(words)};
 }
 
 Operand RowLayout::immediate(u64 value, u32 words) {

@@ -163,12 +163,12 @@ LaneMask lanes_where(Test holds) {
 // Whether `value(lane)` is 0 in all of `lanes`.
 template <class Simd, class Value>
 bool all_zero(LaneMask lanes, Value value) {
+  if (lanes != kAllLanes) [[unlikely]] {
+    return !(lanes & lanes_where<Simd>([&](u32 lane) { return value(lane) != 0; }));
+  }
   Row row;
   for (u32 lane = 0; lane < kWarpSize; ++lane) row[lane] = value(lane);
-  if (lanes == kAllLanes) [[likely]] {
-    return Simd::is_zero(row);
-  }
-  return !(lanes & lanes_where<Simd>([&](u32 lane) { return row[lane] != 0; }));
+  return Simd::is_zero(row);
 }
 
 }  // namespace warpgrind::isa

@@ -10,4 +10,3 @@ set_source_files_properties(memory/crossbar.cc memory/l2_cache.cc memory/dram.cc
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   target_compile_options(wg_timing PRIVATE -mno-stv)
 endif()
-target_compile_options(wg_timing PRIVATE -g1) #TMP

@@ -71,7 +71,6 @@ void relieve(const gpu::GpuSpec& gpu, const isa::Program& program, std::span<con
     const isa::Instruction& in = program.instructions[index];
     InstructionTiming& timing = timings.instructions[index];
     if (relief == Relief{} || program.refusal(in)) continue;
-    timing.relieved = true;
     timing.coalesced = relief.coalesced;
     timing.conflict_free = relief.conflict_free;
     if (relief.uncontended) end_contention(timing);

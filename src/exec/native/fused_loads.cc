@@ -13,13 +13,7 @@ using isa::Row;
 using isa::u32;
 using isa::u64;
 
-// Wider groups would often reach into another page.
-constexpr std::int64_t kFarthestMember = 1 << 17, kPrefetchBytes = 128;
-
-// Wide loads that are not broadcasts need transposing, which their repeats do better.
-bool is_worth_fusing(const isa::Instruction& load, const AccessPattern& pattern) {
-  return load.memory.bytes == 4 || (load.memory.bytes > 4 && pattern.has_runs(0));
-}
+constexpr std::int64_t kPrefetchBytes = 128;
 
 bool is_same(isa::Operand a, isa::Operand b) { return a.row == b.row && a.file == b.file && a.selector == b.selector; }
 
@@ -28,6 +22,7 @@ bool is_same(isa::Operand a, isa::Operand b) { return a.row == b.row && a.file =
 struct FusedLoads::Locate {
   template <class Simd>
   static bool run(FusedLoads& self, const isa::Warp& warp) {
+    if (!self.patterns_.hold()) return false;
     const std::byte** host = self.hosts.data();
     for (const Group& group : self.groups_) {
       const bool global = group.first->memory.space == isa::Space::Global;
@@ -54,9 +49,8 @@ struct FusedLoads::Locate {
                                 : nullptr;
     if (!host) return nullptr;
     host -= group.least;
+    if (!kGlobal) return host;
     for (const Member& member : group.members) {
-      if (member.pattern->signature != member.signature) return nullptr;  // it is now counted at another cost
-      if (!kGlobal) continue;
       member.pattern->last_lowest = lowest + member.offset;
       if (member.prefetches) member.pattern->prefetch_later_repeat(host + member.offset);
     }
@@ -64,16 +58,22 @@ struct FusedLoads::Locate {
   }
 };
 
-FusedLoads::FusedLoads(const Launch& launch)
-    : locate(isa::compiled_for<Locate, bool, FusedLoads&, const isa::Warp&>(launch.program().target)),
-      launch_(launch) {}
+// Wide loads that are not broadcasts need transposing, which their repeats do better.
+bool FusedLoads::is_worth_fusing(const isa::Instruction& access, const AccessPattern& pattern) {
+  return access.memory.op == isa::MemoryOp::Load &&
+         (access.memory.bytes == 4 || (access.memory.bytes > 4 && pattern.has_runs(0)));
+}
 
-// An instruction's record has the width of a general register alone.
-bool FusedLoads::is_written(isa::Operand operand, u32 words) const {
-  constexpr u32 kWidestUniform = 4;
+FusedLoads::FusedLoads(const Launch& launch, const RepeatedAccesses& accesses)
+    : locate(isa::compiled_for<Locate, bool, FusedLoads&, const isa::Warp&>(launch.program().target)),
+      launch_(launch),
+      patterns_(accesses) {}
+
+bool FusedLoads::is_written(isa::Operand operand) const {
   return operand.file == isa::File::Warp && std::ranges::any_of(earlier_, [&](const isa::Instruction* in) {
-           const u32 first = in->dst[0].row, count = in->widen ? kWidestUniform : std::max<u32>(in->writes[0].count, 1);
-           return in->dst[0].file == isa::File::Warp && first < operand.row + words && operand.row < first + count;
+           const isa::Operand result = in->dst[0];
+           return result.file == isa::File::Warp && result.row < operand.row + operand.words &&
+                  operand.row < result.row + result.words;
          });
 }
 
@@ -88,11 +88,7 @@ bool FusedLoads::takes(const Group& group, const isa::Instruction& load, const A
 
 std::optional<FusedLoads::Source> FusedLoads::add_load(const isa::Instruction& load, AccessPattern& pattern) {
   const AccessOperands operands(load);
-  const u32 words = load.memory.space == isa::Space::Global ? 2 : 1;
-  const bool always = load.guard.index == isa::Predicate::kTrue && !load.guard.flip;
-  if (load.memory.op != isa::MemoryOp::Load || !always || !is_worth_fusing(load, pattern) ||
-      is_written(operands.low, words) || is_written(operands.uniform, words))
-    return std::nullopt;
+  if (!is_worth_fusing(load, pattern) || is_written(operands.low) || is_written(operands.uniform)) return std::nullopt;
   auto group = std::ranges::find_if(groups_, [&](const Group& each) { return takes(each, load, pattern); });
   if (group == groups_.end()) {
     if (groups_.size() == kMostGroups) return std::nullopt;
@@ -102,7 +98,8 @@ std::optional<FusedLoads::Source> FusedLoads::add_load(const isa::Instruction& l
   const bool prefetches = std::ranges::none_of(group->members, [&](const Member& other) {
     return other.prefetches && std::abs(other.offset - offset) < kPrefetchBytes;
   });
-  group->members.push_back({&pattern, pattern.signature, offset, prefetches});
+  group->members.push_back({&pattern, offset, prefetches});
+  patterns_.add(pattern);
   group->least = std::min<std::int64_t>(group->least, offset);
   group->end = std::max(group->end, std::int64_t{offset} + pattern.span);
   earlier_.push_back(&load);

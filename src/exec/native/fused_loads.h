@@ -15,6 +15,8 @@ namespace warpgrind::exec {
 class FusedLoads {
  public:
   static constexpr std::size_t kMostGroups = 7;
+  // Wider groups would often reach into another page.
+  static constexpr std::int64_t kFarthestMember = 1 << 17;
 
   // Each lane reads at `hosts[group] + offset + lanes[lane]`.
   struct Source {
@@ -23,7 +25,9 @@ class FusedLoads {
     isa::Row lanes;
   };
 
-  explicit FusedLoads(const Launch& launch);
+  FusedLoads(const Launch& launch, const RepeatedAccesses& accesses);
+
+  static bool is_worth_fusing(const isa::Instruction& access, const AccessPattern& pattern);
 
   // In the program's order. The first gives nothing for a load that cannot join, which then ends the series.
   std::optional<Source> add_load(const isa::Instruction& load, AccessPattern& pattern);
@@ -39,8 +43,7 @@ class FusedLoads {
 
   struct Member {
     AccessPattern* pattern;
-    std::uint64_t signature;  // that its pattern had
-    std::int32_t offset;      // from the first's address
+    std::int32_t offset;  // from the first's address
     bool prefetches;
   };
   struct Group {
@@ -51,10 +54,11 @@ class FusedLoads {
     std::vector<Member> members;
   };
 
-  bool is_written(isa::Operand operand, std::uint32_t words) const;
+  bool is_written(isa::Operand operand) const;
   static bool takes(const Group& group, const isa::Instruction& load, const AccessPattern& pattern);
 
   const Launch& launch_;
+  SamePatterns patterns_;
   std::vector<Group> groups_;
   std::vector<const isa::Instruction*> earlier_;
 };

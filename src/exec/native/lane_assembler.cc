@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "exec/native/host_registers.h"
 #include "isa/simd.h"
 
 namespace warpgrind::exec {
@@ -12,74 +13,25 @@ namespace {
 using isa::u32;
 using Xbyak::Xmm;
 using namespace Xbyak::util;
+using namespace host;
 
-// These outlive calls. Five pushes also leave the stack aligned for them.
-const Xbyak::Reg64 &kWarp = rbx, &kGuards = rbp, &kEffects = r14, &kRows = r15, &kPool = r13;
-
-// These are free within a phase.
-const std::array<const Xbyak::Reg64*, FusedLoads::kMostGroups> kHosts{&rsi, &rdi, &rdx, &rcx, &r9, &r10, &r11};
-
-template <class T>
-std::uintptr_t address_of(T* pointer) {
-  return reinterpret_cast<std::uintptr_t>(pointer);
-}
-
-constexpr std::size_t kCodeBytes = 8 << 20, kStretchBytes = 256 << 10, kPoolWords = 1 << 16;
+constexpr std::size_t kPoolRows = 1 << 15;
 constexpr int kRegisters = 16;
 
-// The result, if the operands decide it without code.
-std::optional<Value> fold(LaneOp op, const Value& a, const Value& b) {
-  using enum LaneOp;
-  const bool known = !a.host && !b.host;
-  switch (op) {
-    case Add:
-    case Or:
-    case Xor:
-      if (a.is(0) || b.is(0)) return a.is(0) ? b : a;
-      if (op == Or && (a.is(~0U) || b.is(~0U))) return ~0U;
-      if (known)
-        return op == Add ? a.constant + b.constant : op == Or ? a.constant | b.constant : a.constant ^ b.constant;
-      break;
-    case Subtract:
-    case ShiftLeft:
-    case ShiftRight:
-    case ShiftRightSigned:
-      if (b.is(0) || (a.is(0) && op != Subtract)) return a;
-      break;
-    case And:
-      if (a.is(~0U) || b.is(0)) return b;
-      if (b.is(~0U) || a.is(0)) return a;
-      break;
-    case AndNot:
-      if (a.is(0) || b.is(0)) return b;
-      if (a.is(~0U)) return 0;
-      break;
-    case Multiply:
-    case MultiplyHigh:
-    case MultiplyHighUnsigned:
-      if (a.is(0) || b.is(0)) return 0;
-      break;
-    case Equal:
-    case Greater:
-      if (known)
-        return (op == Equal ? a.constant == b.constant : static_cast<int>(a.constant) > static_cast<int>(b.constant))
-                   ? ~0U
-                   : 0;
-      break;
-    default: break;
-  }
-  return std::nullopt;
+Xbyak::Address members_of(u32 barrier) {
+  constexpr std::size_t kMembers = offsetof(isa::Warp, convergence) + offsetof(isa::Convergence, members);
+  return dword[kWarp + (kMembers + barrier * sizeof(isa::LaneMask))];
 }
 
 }  // namespace
 
-LaneAssembler::LaneAssembler(const Launch& launch)
+LaneAssembler::LaneAssembler(const Launch& launch, Xbyak::CodeGenerator& code)
     : launch_(launch),
+      liveness_(launch.program()),
       vector_bytes_(launch.program().target == isa::SimdTarget::Avx512 ? 64 : 32),
-      memory_(kCodeBytes),
-      code_(kCodeBytes, memory_.writable()),
-      pool_(std::begin(isa::kLaneBits.lane), std::end(isa::kLaneBits.lane)) {
-  pool_.reserve(kPoolWords);
+      code_(code) {
+  pool_.reserve(kPoolRows);
+  std::copy_n(isa::kLaneBits.lane, std::size(PoolRow{}.lanes), pool_.emplace_back().lanes);
   const auto vector = [&](int number) { return wide() ? Xmm(Xbyak::Zmm(number)) : Xmm(Xbyak::Ymm(number)); };
   scratch_ = vector(0);
   second_scratch_ = vector(1);
@@ -87,112 +39,32 @@ LaneAssembler::LaneAssembler(const Launch& launch)
   for (int number = 3; number < kRegisters; ++number) registers_.push_back(std::make_shared<Xmm>(vector(number)));
 }
 
-bool LaneAssembler::has_room() const {
-  return code_.getSize() + kStretchBytes < kCodeBytes && pool_.size() + 16 * Stretch::kLongest < kPoolWords;
-}
+bool LaneAssembler::has_room() const { return pool_.size() + 32 * Trace::kLongest < kPoolRows; }
 
-void LaneAssembler::begin(bool partial) {
-  code_.align(64);
-  start_ = memory_.executable() + code_.getSize();
+void LaneAssembler::begin_trace(bool partial) {
   partial_ = partial;
-  guard_count_ = 0;
-  for (const Xbyak::Reg64& saved : {kWarp, kGuards, kEffects, kRows, kPool}) code_.push(saved);
-  code_.mov(kWarp, rdi);
-  code_.mov(kGuards, rsi);
-  code_.mov(kEffects, rdx);
-  code_.mov(kRows, ptr[kWarp + offsetof(isa::Warp, files)]);
+  cache_.clear();
+  affine_.clear();
   code_.mov(kPool, address_of(pool_.data()));
 }
 
 void LaneAssembler::begin_vector(u32 index) {
   vector_ = index;
-  guard_slots_.clear();
-  if (index == 0) guards_before_phase_ = guard_count_;
-  guard_count_ = guards_before_phase_;
-  if (partial_) code_.vmovaps(active_, *expand(ptr[kWarp + offsetof(isa::Warp, active)]).host);
+  index == 0 ? affine_before_phase_ = affine_ : affine_ = affine_before_phase_;
+  if (partial_) code_.vmovaps(active_, *expand(active_lanes()).host);
 }
 
-void LaneAssembler::end_vector() {
+void LaneAssembler::end_vector(const isa::Instruction& next) {
   guard_.reset();
-  for (const Cached& cached : cache_) write_back(cached);
+  for (const Cached& cached : cache_) {
+    if (is_live(cached, next)) write_back(cached);
+  }
   std::erase_if(cache_, [](const Cached& cached) { return cached.home != Home::Constant; });
 }
 
-void LaneAssembler::call_handler(const isa::Instruction& instruction) {
-  cache_.clear();
-  code_.vzeroupper();
-  code_.mov(rdi, kWarp);
-  code_.mov(rsi, address_of(&instruction));
-  instruction.widen ? code_.mov(edx, isa::kAllLanes) : code_.mov(edx, ptr[kWarp + offsetof(isa::Warp, active)]);
-  code_.mov(rcx, kEffects);
-  code_.mov(rax, address_of(instruction.handler));
-  code_.call(rax);
-}
-
-// As AccessPattern::repeat_for does.
-void LaneAssembler::pass_access_operands(const isa::Instruction& instruction) {
-  const AccessOperands operands(instruction);
-  const bool global = instruction.memory.space == isa::Space::Global;
-  const auto word = [&](u32 row) { return ptr[kRows + row * sizeof(isa::Row)]; };
-  const auto point = [&](const Xbyak::Reg64& to, isa::Operand at) {
-    at.file == isa::File::Warp ? code_.lea(to, word(at.row))
-                               : code_.mov(to, address_of(launch_.launch_rows() + at.row));
-  };
-  point(rsi, operands.low);
-  point(rdx, operands.data);
-  if (operands.uniform.file == isa::File::Launch) {
-    const isa::Row* uniform = launch_.launch_rows() + operands.uniform.row;
-    code_.mov(rcx, (isa::u64{uniform[global][0]} << 32 | uniform[0][0]) + instruction.offset);
-  } else {
-    code_.mov(ecx, word(operands.uniform.row));
-    code_.mov(eax, word(operands.uniform.row + global));
-    code_.shl(rax, 32);
-    code_.lea(rcx, ptr[rcx + rax + instruction.offset]);
-  }
-  if (global) return point(r8, operands.high);
-  if (launch_.cluster_size() > 1) code_.sub(ecx, ptr[kWarp + offsetof(isa::Warp, shared_base)]);
-  code_.mov(r8, ptr[kWarp + offsetof(isa::Warp, block)]);
-  code_.mov(r8, ptr[r8 + offsetof(isa::BlockState, shared)]);
-}
-
-void LaneAssembler::call_repeat(const isa::Instruction& instruction, AccessPattern& pattern) {
-  Xbyak::Label missed, repeated;
-  cache_.clear();
-  if (instruction.guard.index != isa::Predicate::kTrue || instruction.guard.flip) {
-    code_.mov(eax, predicate_address(instruction.guard.index));
-    code_.cmp(eax, instruction.guard.flip ? 0 : -1);
-    code_.jne(missed);
-  }
-  code_.mov(rdi, address_of(&pattern));
-  pass_access_operands(instruction);
-  code_.call(ptr[rdi + offsetof(AccessPattern, repeat)]);
-  code_.test(al, al);
-  code_.jnz(repeated);
-  code_.L(missed);
-  leave(&instruction);
-  code_.L(repeated);
-}
-
-void LaneAssembler::with_loads(FusedLoads& loads, const std::function<void()>& fused,
-                               const std::function<void()>& apart) {
-  Xbyak::Label missed, done;
-  cache_.clear();
-  code_.mov(rdi, address_of(&loads));
-  code_.mov(rsi, kWarp);
-  code_.mov(rax, address_of(loads.locate));
-  code_.call(rax);
-  code_.test(al, al);
-  code_.jz(missed, Xbyak::CodeGenerator::T_NEAR);
-  code_.mov(rax, address_of(loads.hosts.data()));
-  for (std::size_t group = 0; group < loads.group_count(); ++group)
-    code_.mov(*kHosts[group], ptr[rax + group * sizeof(void*)]);
-  fused();
-  code_.jmp(done, Xbyak::CodeGenerator::T_NEAR);
-  cache_.clear();
-  code_.L(missed);
-  apart();
-  cache_.clear();
-  code_.L(done);
+bool LaneAssembler::is_live(const Cached& cached, const isa::Instruction& at) const {
+  if (cached.home == Home::Constant) return true;
+  return cached.home == Home::Row ? liveness_.has_row(at, cached.index) : liveness_.has_predicate(at, cached.index);
 }
 
 // `to` is a whole vector, or has the width of a run. Returns false if its lanes are neither equal nor adjacent.
@@ -232,31 +104,26 @@ Value LaneAssembler::load(const FusedLoads::Source& source, u32 word) {
   return loaded;
 }
 
-void LaneAssembler::leave(const isa::Instruction* next) {
-  code_.mov(rax, address_of(next));
-  for (const Xbyak::Reg64& saved : {kPool, kRows, kEffects, kGuards, kWarp}) code_.pop(saved);
-  code_.vzeroupper();
-  code_.ret();
-}
-
-decltype(Stretch::execute) LaneAssembler::end(const isa::Instruction* next) {
-  cache_.clear();
-  leave(next);
-  return reinterpret_cast<decltype(Stretch::execute)>(start_);
-}
-
 Xbyak::Address LaneAssembler::row_address(u32 row) const {
   return ptr[kRows + (row * sizeof(isa::Row) + std::size_t{vector_} * vector_bytes_)];
 }
 
-Xbyak::Address LaneAssembler::predicate_address(u32 index) const {
-  return ptr[kWarp + (offsetof(isa::Warp, predicates) + index * sizeof(isa::LaneMask))];
-}
-
 Xbyak::Address LaneAssembler::pooled(u32 constant) {
   const auto [entry, added] = pool_positions_.try_emplace(constant, pool_.size());
-  if (added) pool_.push_back(constant);
-  return ptr[kPool + entry->second * sizeof(u32)];
+  if (added) std::ranges::fill(pool_.emplace_back().lanes, constant);
+  return ptr[kPool + entry->second * sizeof(PoolRow)];
+}
+
+Xbyak::RegExp LaneAssembler::pooled(const isa::Row& row) {
+  const auto [entry, added] = row_positions_.try_emplace({std::begin(row.lane), std::end(row.lane)}, pool_.size());
+  for (std::size_t lane = 0; added && lane < isa::kWarpSize; lane += std::size(PoolRow{}.lanes))
+    std::copy_n(row.lane + lane, std::size(PoolRow{}.lanes), pool_.emplace_back().lanes);
+  return kPool + entry->second * sizeof(PoolRow);
+}
+
+// The bits of this vector's lanes, in a mask of the warp's.
+Xbyak::Address LaneAssembler::own_bits(const Xbyak::RegExp& mask) const {
+  return wide() ? word[mask + std::size_t{vector_} * 2] : byte[mask + vector_];
 }
 
 // A register is free when only `registers_` holds it. No recipe holds nearly all of them.
@@ -273,14 +140,61 @@ Value LaneAssembler::fresh() {
 
 std::optional<Value> LaneAssembler::find(Home home, u32 index) {
   const auto found = std::ranges::find_if(cache_, [&](const Cached& c) { return c.home == home && c.index == index; });
-  if (found == cache_.end()) return std::nullopt;
-  std::rotate(found, found + 1, cache_.end());
-  return cache_.back().value;
+  if (found != cache_.end()) {
+    std::rotate(found, found + 1, cache_.end());
+    return cache_.back().value;
+  }
+  const auto affine = home == Home::Constant ? affine_.end() : affine_.find(place_of(home, index));
+  if (affine == affine_.end()) return std::nullopt;
+  const Value value = spread(affine->second);
+  cache_.push_back({home, index, value});
+  return value;
+}
+
+void LaneAssembler::drop(Place place) {
+  std::erase_if(cache_, [&](const Cached& c) { return c.home == home_of(place) && c.index == place.index; });
+  affine_.erase(place);
 }
 
 void LaneAssembler::assign(Home home, u32 index, const Value& value) {
-  if (find(home, index)) cache_.pop_back();
+  drop(place_of(home, index));
   cache_.push_back({home, index, value, true, !partial_ || instruction_->widen != 0});
+}
+
+Value LaneAssembler::spread(const Affine& value) {
+  if (!value.scalar.node && value.is_uniform()) return value.scalar.offset;
+  isa::Row constants = value.lanes;
+  for (u32& lane : constants.lane) lane += value.scalar.offset;
+  const Xbyak::Address added = ptr[pooled(constants) + std::size_t{vector_} * vector_bytes_];
+  Value result = fresh();
+  if (!value.scalar.node) return code_.vmovaps(*result.host, added), result;
+  code_.vpbroadcastd(*result.host, ptr[scalar(*value.scalar.node)]);
+  code_.vpaddd(*result.host, *result.host, added);
+  return result;
+}
+
+void LaneAssembler::assign_affine(Place place, const Affine& value) {
+  drop(place);
+  affine_[place] = value;
+}
+
+void LaneAssembler::drop_affine(isa::Operand replaced) {
+  for (u32 word = 0; word < replaced.words; ++word) affine_.erase({Place::Kind::Row, replaced.row + word});
+}
+
+void LaneAssembler::store_affine(Place place) {
+  if (affine_.contains(place)) assign(home_of(place), place.index, Value(*find(home_of(place), place.index)));
+}
+
+void LaneAssembler::store_affine(isa::Operand operand) {
+  for (u32 word = 0; word < operand.words; ++word) store_affine(Place{Place::Kind::Row, operand.row + word});
+}
+
+void LaneAssembler::store_all_affine(const isa::Instruction& next) {
+  while (!affine_.empty()) {
+    const Place place = affine_.begin()->first;
+    is_live({home_of(place), place.index, 0}, next) ? store_affine(place) : drop(place);
+  }
 }
 
 // Takes no register, as it runs when none is free.
@@ -288,14 +202,13 @@ void LaneAssembler::write_back(const Cached& cached) {
   if (!cached.dirty) return;
   const Xmm& value = cached.value.host && !cached.has_host_nans ? *cached.value.host : scratch_;
   if (cached.has_host_nans) replace_nans(scratch_, *cached.value.host);
-  if (!cached.value.host) code_.vpbroadcastd(scratch_, pooled(cached.value.constant));
+  if (!cached.value.host) code_.vmovaps(scratch_, pooled(cached.value.constant));
   if (cached.home == Home::Predicate) {
-    const u32 width = vector_bytes_ / sizeof(u32);
-    collect_lanes(value);
-    code_.xor_(eax, predicate_address(cached.index));
-    code_.and_(eax, ((1U << width) - 1) << vector_ * width);
-    if (!cached.all_lanes) code_.and_(eax, ptr[kWarp + offsetof(isa::Warp, active)]);
-    code_.xor_(predicate_address(cached.index), eax);
+    const Xbyak::Reg bits = collect_lanes(value);
+    if (cached.all_lanes) return code_.mov(own_bits(predicate(cached.index)), bits);
+    code_.xor_(bits, own_bits(predicate(cached.index)));
+    code_.and_(bits, own_bits(active_lanes()));
+    code_.xor_(own_bits(predicate(cached.index)), bits);
   } else if (cached.all_lanes) {
     code_.vmovaps(row_address(cached.index), value);
   } else {
@@ -305,17 +218,16 @@ void LaneAssembler::write_back(const Cached& cached) {
   }
 }
 
-// It changes both scratch registers.
+// It changes the first scratch register.
 void LaneAssembler::replace_nans(const Xmm& to, const Xmm& from) {
   constexpr int kUnordered = 3;
   constexpr u32 kCardsNan = 0x7fff'ffff;
-  code_.vpbroadcastd(second_scratch_, pooled(kCardsNan));
   if (wide()) {
     code_.vcmpps(k1, from, from, kUnordered);
-    code_.vpblendmd(to | k1, from, second_scratch_);
+    code_.vpblendmd(to | k1, from, pooled(kCardsNan));
   } else {
     code_.vcmpps(scratch_, from, from, kUnordered);
-    code_.vblendvps(to, from, second_scratch_, scratch_);
+    code_.vblendvps(to, from, pooled(kCardsNan), scratch_);
   }
 }
 
@@ -330,34 +242,30 @@ Value LaneAssembler::in_register(const Value& value) {
   if (value.host) return value;
   if (const std::optional<Value> cached = find(Home::Constant, value.constant)) return *cached;
   Value loaded = fresh();
-  code_.vpbroadcastd(*loaded.host, pooled(value.constant));
+  code_.vmovaps(*loaded.host, pooled(value.constant));
   cache_.push_back({Home::Constant, value.constant, loaded});
   return loaded;
 }
 
-Value LaneAssembler::expand(const Xbyak::Address& lanes) {
+Value LaneAssembler::expand(const Xbyak::RegExp& mask) {
   Value condition = fresh();
   const Xmm& to = *condition.host;
-  const Xbyak::Address bits = ptr[kPool + std::size_t{vector_} * vector_bytes_];
-  code_.vpbroadcastd(to, lanes);
   if (wide()) {
-    code_.vptestmd(k1, to, bits);
+    code_.kmovw(k1, own_bits(mask));
     code_.vpmovm2d(to, k1);
   } else {
-    code_.vpand(to, to, bits);
-    code_.vpcmpeqd(to, to, bits);
+    code_.vpbroadcastb(to, own_bits(mask));
+    code_.vpand(to, to, ptr[kPool]);
+    code_.vpcmpeqd(to, to, ptr[kPool]);
   }
   return condition;
 }
 
-void LaneAssembler::collect_lanes(const Xmm& condition) {
-  if (wide()) {
-    code_.vpmovd2m(k1, condition);
-    code_.kmovw(eax, k1);
-  } else {
-    code_.vmovmskps(eax, condition);
-  }
-  if (vector_ > 0) code_.shl(eax, static_cast<int>(vector_ * vector_bytes_ / sizeof(u32)));
+Xbyak::Reg LaneAssembler::collect_lanes(const Xmm& condition) {
+  if (!wide()) return code_.vmovmskps(eax, condition), al;
+  code_.vpmovd2m(k1, condition);
+  code_.kmovw(eax, k1);
+  return ax;
 }
 
 void LaneAssembler::blend(const Xmm& to, const Xmm& condition, const Xmm& if_true, const Xmm& if_false) {
@@ -366,18 +274,16 @@ void LaneAssembler::blend(const Xmm& to, const Xmm& condition, const Xmm& if_tru
   code_.vpblendmd(to | k1, if_false, if_true);
 }
 
-std::optional<u32> LaneAssembler::begin_instruction(const isa::Instruction& instruction, bool is_unguarded) {
+void LaneAssembler::begin_instruction(const isa::Instruction& instruction, bool is_guarded) {
   instruction_ = &instruction;
   guard_.reset();
-  if (instruction.uneventful || is_unguarded) return std::nullopt;
-  guard_ = test(instruction.guard);
-  const auto [entry, added] = guard_slots_.try_emplace({instruction.guard.index, instruction.guard.flip}, guard_count_);
-  if (added) {
-    const Xbyak::Address slot = ptr[kGuards + guard_count_++ * sizeof(isa::LaneMask)];
-    collect_lanes(*in_register(*guard_).host);
-    vector_ == 0 ? code_.mov(slot, eax) : code_.or_(slot, eax);
-  }
-  return entry->second;
+  std::erase_if(cache_, [&](const Cached& cached) { return !is_live(cached, instruction); });
+  if (is_guarded) guard_ = test(instruction.guard);
+}
+
+void LaneAssembler::save_guard(u32 number) {
+  const Xbyak::Reg bits = collect_lanes(*in_register(*guard_).host);
+  code_.mov(own_bits(guard(number)), bits);
 }
 
 Value LaneAssembler::read(isa::Operand operand, u32 word) {
@@ -407,7 +313,7 @@ Value LaneAssembler::test(isa::Predicate predicate) {
   if (predicate.index % 8 == isa::Predicate::kTrue) return ~flip;
   std::optional<Value> condition = find(Home::Predicate, predicate.index);
   if (!condition) {
-    condition = expand(predicate_address(predicate.index));
+    condition = expand(host::predicate(predicate.index));
     cache_.push_back({Home::Predicate, predicate.index, *condition});
   }
   return apply(LaneOp::Xor, *condition, flip);
@@ -420,7 +326,6 @@ void LaneAssembler::write(isa::Operand operand, u32 word, const Value& value) {
 void LaneAssembler::set(isa::Predicate predicate, const Value& condition) {
   if (predicate.index == isa::Predicate::kDiscard) return;
   assign(Home::Predicate, predicate.index, guard_ ? select(*guard_, condition, test(predicate)) : condition);
-  std::erase_if(guard_slots_, [&](const auto& entry) { return entry.first.first == predicate.index; });
 }
 
 Value LaneAssembler::thread_index(int axis) {
@@ -440,24 +345,22 @@ Value LaneAssembler::block_index(int axis) {
 
 void LaneAssembler::join_convergence(u32 barrier) {
   if (vector_ > 0) return;
-  constexpr std::size_t kMembers = offsetof(isa::Warp, convergence) + offsetof(isa::Convergence, members);
-  code_.mov(eax, ptr[kWarp + offsetof(isa::Warp, active)]);
-  code_.or_(ptr[kWarp + (kMembers + barrier * sizeof(isa::LaneMask))], eax);
+  code_.mov(eax, ptr[active_lanes()]);
+  code_.or_(members_of(barrier), eax);
 }
 
-Value LaneAssembler::apply(LaneOp op, const Value& a, const Value& b) {
+void LaneAssembler::clear_convergence(u32 barrier) {
+  if (vector_ == 0) code_.mov(members_of(barrier), 0);
+}
+
+Value LaneAssembler::compute(LaneOp op, const Value& a, const Value& b) {
   using enum LaneOp;
-  if (const std::optional<Value> folded = fold(op, a, b)) return *folded;
-  if (!b.host && std::has_single_bit(b.constant) && b.constant < INT32_MAX) {
-    const u32 power = std::countr_zero(b.constant);
-    if (op == Multiply) return apply(ShiftLeft, a, power);
-    if (op == MultiplyHigh) return apply(ShiftRightSigned, a, 32 - power);
-    if (op == MultiplyHighUnsigned) return apply(ShiftRight, a, 32 - power);
-  }
-  const bool by_immediate = op >= ShiftLeft && op <= ShiftRightSigned && !b.host;
-  const Value first = in_register(a), second = by_immediate ? first : in_register(b);
+  const bool by_immediate = is_shift(op) && !b.host;
+  const Value first = in_register(a);
   Value result = fresh();
-  const Xmm &to = *result.host, &x = *first.host, &y = *second.host;
+  const Xbyak::Address constant = b.host || by_immediate ? ptr[kPool] : pooled(b.constant);
+  const Xmm &to = *result.host, &x = *first.host;
+  const Xbyak::Operand& y = b.host ? static_cast<const Xbyak::Operand&>(*b.host) : constant;
   const std::uint8_t count = std::min(b.constant, 32U);
   switch (op) {
     case Add: code_.vpaddd(to, x, y); break;
@@ -491,8 +394,7 @@ Value LaneAssembler::apply(LaneOp op, const Value& a, const Value& b) {
   return result;
 }
 
-Value LaneAssembler::select(const Value& condition, const Value& if_true, const Value& if_false) {
-  if (!condition.host) return condition.constant ? if_true : if_false;
+Value LaneAssembler::choose(const Value& condition, const Value& if_true, const Value& if_false) {
   const Value yes = in_register(if_true), no = in_register(if_false);
   Value result = fresh();
   blend(*result.host, *condition.host, *yes.host, *no.host);

@@ -1,39 +1,18 @@
-// Hot stretches of common arithmetic, compiled to x86 vector code for one launch. Values stay in host registers from
-// one instruction to the next, and the launch's constants are folded in. The handlers remain the reference: this gives
-// the same bits, and calls them, or a repeated access, for what it cannot compile.
+// Hot code, compiled to x86 vector code for one launch. Values stay in host registers from one instruction to the next,
+// and the launch's constants are folded in. The handlers remain the reference: this gives the same bits wherever they
+// can be read, and calls them, or a repeated access, for what it cannot compile.
 #pragma once
 
-#include <array>
 #include <memory>
 #include <vector>
 
 #include "exec/launch.h"
-#include "exec/repeated_accesses.h"
+#include "exec/native/trace.h"
+#include "exec/native/trace_path.h"
 
 namespace warpgrind::exec {
 
-class FusedLoads;
-class LaneAssembler;
-
-// Consecutive instructions that do not change the flow.
-struct Stretch {
-  static constexpr std::size_t kLongest = 96;
-  using GuardMasks = std::array<isa::LaneMask, kLongest>;
-
-  // A repeated access, or else an instruction with a guard.
-  struct Event {
-    const isa::Instruction* instruction;
-    const AccessPattern* pattern;
-    std::uint32_t guard_slot;  // where `execute` leaves the lanes, active or not, in which its guard held
-  };
-
-  // Returns the instruction that is next: the one after the stretch, or an access that did not repeat its pattern.
-  // Leaves `warp.next` as it is.
-  const isa::Instruction* (*execute)(isa::Warp& warp, GuardMasks& guards, isa::Effects& effects) = nullptr;
-  const isa::Instruction* end = nullptr;
-  std::vector<Event> events;  // in the program's order
-  std::vector<std::shared_ptr<FusedLoads>> loads;
-};
+class TraceAssembler;
 
 // For one host thread.
 class NativeCode {
@@ -41,30 +20,44 @@ class NativeCode {
   // Compiling costs about as much as interpreting this many times.
   static constexpr std::uint32_t kVisitsBeforeCompiling = 128;
 
-  NativeCode(const Launch& launch, const RepeatedAccesses& accesses);
+  NativeCode(const Launch& launch, const RepeatedAccesses& accesses, TraceLimits limits);
   ~NativeCode();
 
-  // The stretch that starts at `first`, if it is hot and could be compiled.
-  const Stretch* at(const isa::Instruction& first, isa::LaneMask active) {
-    Entry& entry = entries_[2 * first.index + (active != isa::kAllLanes)];
-    if (!entry.stretch && ++entry.visits == kVisitsBeforeCompiling) [[unlikely]] {
-      entry.stretch = compile(first, active != isa::kAllLanes);
+  // The trace that starts at the warp's next instruction, if that is hot and could be compiled. After a trace has found
+  // that this warp's values are not affine, there is another.
+  const Trace* at(const isa::Warp& warp, bool may_be_affine = true) {
+    // A restored convergence barrier can make even a whole warp execute its BSYNC again.
+    const bool partial = (~warp.active | warp.convergence.restored) != 0;
+    const Variant variant = !may_be_affine ? Whole : partial ? Partial : Affine;
+    Start& start = entries_[warp.next->index].starts[variant];
+    if (!start.trace && ++start.visits - kVisitsBeforeCompiling < kMostSamples) [[unlikely]] {
+      start.trace = compile(warp, variant, start.visits);
     }
-    return entry.stretch.get();
+    return start.trace;
   }
+  void note(const isa::Step& step) { entries_[step.instruction.index].history.note(step.active, step.executed); }
 
  private:
-  struct Entry {
-    std::unique_ptr<Stretch> stretch;
+  enum Variant { Affine, Partial, Whole };
+  static constexpr std::uint32_t kMostSamples = 3;
+
+  struct Start {
+    const Trace* trace = nullptr;
     std::uint64_t visits = 0;
   };
+  struct Entry {
+    std::array<Start, 3> starts;  // by Variant
+    GuardHistory history;
+  };
 
-  std::unique_ptr<Stretch> compile(const isa::Instruction& first, bool partial);
+  const Trace* compile(const isa::Warp& warp, Variant variant, std::uint64_t visits);
 
   const Launch& launch_;
   const RepeatedAccesses& accesses_;
-  std::vector<Entry> entries_;  // for each instruction: with all lanes active, and with some
-  std::unique_ptr<LaneAssembler> assembler_;
+  const TraceLimits limits_;
+  std::vector<Entry> entries_;  // by Instruction::index
+  std::vector<std::unique_ptr<Trace>> traces_;
+  std::unique_ptr<TraceAssembler> assembler_;
   bool refused_ = false;
 };
 

@@ -37,7 +37,7 @@ struct Subject {
 // An instruction, as a recipe sees it while it emits.
 class Form : public Subject {
  public:
-  Form(const Subject& subject, LaneAssembler& assembler) : Subject(subject), a(assembler) {}
+  Form(const Subject& subject, LaneBuilder& builder) : Subject(subject), a(builder) {}
 
   Value raw(int source, u32 word = 0) const { return a.read(in.src[source], word); }
   Value invert(const Value& x) const { return a.apply(Xor, x, kTrue); }
@@ -85,7 +85,7 @@ class Form : public Subject {
     a.set(in.dst_predicate[1], second);
   }
 
-  LaneAssembler& a;
+  LaneBuilder& a;
 
  private:
   Value look_up(u32 table, const std::array<const Value*, 3>& inputs, u32 count) const {
@@ -285,7 +285,7 @@ Recipe recipe_for(const isa::Instruction& instruction, const isa::Program& progr
   if (!computes || instruction.polls || (instruction.widen && guard_varies) || program.refusal(instruction)) return {};
   for (const u32 words : {1, 2, 4}) {
     if (instruction.handler != isa::move_handler(program.target, words)) continue;
-    return [&instruction, words](LaneAssembler& a) {
+    return [&instruction, words](LaneBuilder& a) {
       for (u32 word = 0; word < words; ++word) a.write(instruction.dst[0], word, a.read(instruction.src[0], word));
     };
   }
@@ -294,7 +294,7 @@ Recipe recipe_for(const isa::Instruction& instruction, const isa::Program& progr
   for (const RecipeRow& row : kRecipes) {
     if (row.op_class != facts.op_class || row.op != facts.op) continue;
     if (!facts.variants.are_among(row.variants) || (row.applies && !row.applies(subject))) break;
-    return [subject, emit = row.emit](LaneAssembler& a) { emit(Form(subject, a)); };
+    return [subject, emit = row.emit](LaneBuilder& a) { emit(Form(subject, a)); };
   }
   return {};
 }

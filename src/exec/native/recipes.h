@@ -3,11 +3,12 @@
 
 #include <functional>
 
-#include "exec/native/lane_assembler.h"
+#include "exec/native/lane_builder.h"
+#include "isa/program.h"
 
 namespace warpgrind::exec {
 
-using Recipe = std::function<void(LaneAssembler&)>;
+using Recipe = std::function<void(LaneBuilder&)>;
 
 // Empty for an instruction that has none.
 Recipe recipe_for(const isa::Instruction& instruction, const isa::Program& program);

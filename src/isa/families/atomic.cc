@@ -138,6 +138,7 @@ void atomic_128(Warp& warp, const Instruction& in, LaneMask lanes, Effects& effe
 }
 
 // The atomic of histograms and counters.
+template <bool kReturns>
 struct AddInShared {
   template <class Simd>
   static void run(Warp& warp, const Instruction& in, LaneMask lanes, Effects& effects) {
@@ -146,11 +147,13 @@ struct AddInShared {
     Row offsets;
     std::byte* host = locate_together<Simd, Space::Shared, 4>(warp, access, offsets);
     if (!host || access.shape != Access::Shape::Scattered) return any_shape(warp, in, lanes, effects);
+    asm volatile("" : "+m"(offsets));  // or GCC takes each word out of its vector, which is slower
     const Row& data = *warp.rows(in.src[kData]);
     Row& old = *warp.rows(in.dst[0]);
     const auto add = [&](u32 lane) {
       u32& cell = *reinterpret_cast<u32*>(host + offsets[lane]);
-      old[lane] = std::exchange(cell, cell + data[lane]);
+      const u32 before = std::exchange(cell, cell + data[lane]);
+      if (kReturns) old[lane] = before;
     };
     if (lanes != kAllLanes) {
       for (const u32 lane : each_lane(lanes)) add(lane);
@@ -232,7 +235,8 @@ Handler decode_atomic(Decoder& d) {
   }
   if (format.modifier.ends_with("64")) return atomic<u64>;
   const bool adds_integers = operation == Update::Add && !in.memory.floating;
-  return kSpace == Space::Shared && adds_integers ? compiled<AddInShared>(d) : atomic<u32>;
+  if (kSpace != Space::Shared || !adds_integers) return atomic<u32>;
+  return in.writes[0].count ? compiled<AddInShared<true>>(d) : compiled<AddInShared<false>>(d);
 }
 
 constexpr OpDef kOps[] = {

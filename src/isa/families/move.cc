@@ -111,12 +111,12 @@ Handler decode_r2ur(Decoder& d) {
 constexpr OpDef kOps[] = {
     {"MOV", OpClass::None, Op::Other, Pipe::Alu, decode_mov},
     {"SEL", OpClass::None, Op::Select, Pipe::Alu, decode_sel},
-    {"P2R", OpClass::None, Op::Other, Pipe::Alu, decode_p2r},
+    {"P2R", OpClass::None, Op::PackPredicates, Pipe::Alu, decode_p2r},
     {"R2P", OpClass::None, Op::Other, Pipe::Alu, decode_r2p},
     {"R2UR", OpClass::None, Op::Other, Pipe::Alu, decode_r2ur},
     {"UMOV", OpClass::None, Op::Other, Pipe::None, decode_mov, kUniform},
     {"USEL", OpClass::None, Op::Select, Pipe::Uniform, decode_sel, kUniform},
-    {"UP2UR", OpClass::None, Op::Other, Pipe::Uniform, decode_p2r, kUniform},
+    {"UP2UR", OpClass::None, Op::PackPredicates, Pipe::Uniform, decode_p2r, kUniform},
     {"UR2UP", OpClass::None, Op::Other, Pipe::Uniform, decode_r2p, kUniform},
 };
 

@@ -67,7 +67,7 @@ Interpolated interpolate(const TableEntry& at, u32 place, i32 square, i32 bias) 
 u32 truncated(double x) { return bits_of(static_cast<float>(as_double(bits_of(x) >> 29 << 29))); }
 
 // Each function has a table, the `place` of an argument in it (the segment, then the position), a bias that stands in
-// for rounding, and the `result` for the value found there.
+// for rounding, and the `result` for the value found there. Some have a quicker one unless an argument is unusual.
 template <FloatFormat kFormat>
 struct Reciprocal {
   using Argument = Parts<kFormat>;
@@ -75,8 +75,13 @@ struct Reciprocal {
   static constexpr i32 kRounding = 4047;
 
   static u32 place(const Argument& x) { return x.fraction << 1; }
+  static u32 size(const Argument& x, Interpolated value) {
+    return x.pack(2 * x.kBias - 1 - x.field, x.fraction ? value.coarse >> 2 : 1 << 24);
+  }
+  static bool is_unusual(const Argument& x) { return (x.field == 0) | (x.field > 2 * x.kBias - 2); }
+  static u32 usual_result(const Argument& x, Interpolated value) { return x.sign | size(x, value); }
   static u32 result(const Argument& x, Interpolated value) {
-    const auto normal = static_cast<i32>(x.pack(2 * x.kBias - 1 - x.field, x.fraction ? value.coarse >> 2 : 1 << 24));
+    const auto normal = static_cast<i32>(size(x, value));
     const u32 magnitude = x.field == 0 ? x.kInfinity : normal < i32{kFormat.least_normal()} ? 0 : normal;
     return x.magnitude > x.kInfinity ? kNan32 : x.sign | magnitude;
   }
@@ -90,8 +95,15 @@ struct ReciprocalRoot {
   static constexpr i32 kRounding = 16383;
 
   static u32 place(const Argument& x) { return (~x.field & 1) << 23 | x.fraction; }
+  static bool is_unusual(const Argument& x) {
+    const auto bits = static_cast<i32>(x.sign + x.magnitude);
+    return (bits < i32{kFormat.least_normal()}) | (bits >= x.kInfinity);
+  }
+  static u32 usual_result(const Argument& x, Interpolated value) {
+    return x.pack(x.kBias - 1 - ((x.field - x.kBias) >> 1), place(x) ? value.coarse >> 2 : 1 << 24);
+  }
   static u32 result(const Argument& x, Interpolated value) {
-    const u32 normal = x.pack(x.kBias - 1 - ((x.field - x.kBias) >> 1), place(x) ? value.coarse >> 2 : 1 << 24);
+    const u32 normal = usual_result(x, value);
     return x.field == 0 ? x.sign | x.kInfinity : x.if_positive(x.magnitude == x.kInfinity ? 0 : normal);
   }
 };
@@ -99,8 +111,11 @@ struct ReciprocalRoot {
 struct Root : ReciprocalRoot<kF32> {
   static constexpr auto& kTable = kRootSegments;
 
+  static u32 usual_result(const Argument& x, Interpolated value) {
+    return x.pack((x.field + x.kBias) >> 1, value.coarse >> 3);
+  }
   static u32 result(const Argument& x, Interpolated value) {
-    const u32 normal = x.pack((x.field + x.kBias) >> 1, value.coarse >> 3);
+    const u32 normal = usual_result(x, value);
     return x.field == 0 ? x.sign : x.if_positive(x.magnitude == x.kInfinity ? kInfinity32 : normal);
   }
 };
@@ -169,10 +184,14 @@ constexpr auto kPacked = [] {
 }();
 TableEntry unpacked(i32 first, i32 second) { return {first >> 3, second >> 16 << 3 | (first & 7), second << 16 >> 16}; }
 
-// Apart, since GCC would vectorise it into something slower than these moves.
-[[gnu::noinline]] void look_up(const std::array<i32, 2>* table, const Row& segments, std::array<i32, 2>* entries) {
-#pragma GCC unroll 32
-  for (u32 lane = 0; lane < kWarpSize; ++lane) entries[lane] = table[segments[lane]];
+// The entries are put together in the host's registers, since a wide load of narrow stores would stall.
+void look_up(const std::array<i32, 2>* table, Row& segments, std::array<i32, 2>* entries) {
+  typedef u64 Four __attribute__((vector_size(32), may_alias));
+  asm volatile("" : "+m"(segments));  // or GCC takes each word out of its vector, which is slower
+  const auto at = [&](u32 lane) { return std::bit_cast<u64>(table[segments[lane]]); };
+#pragma GCC unroll 8
+  for (u32 lane = 0; lane < kWarpSize; lane += 4)
+    *reinterpret_cast<Four*>(entries + lane) = Four{at(lane), at(lane + 1), at(lane + 2), at(lane + 3)};
 }
 
 template <class Function>
@@ -191,11 +210,20 @@ struct Approximate {
     }
     look_up(kPacked<Function::kTable>.data(), segments, entries);
     for (u16& square : squares) square = truncated_square(square);
-    for (u32 lane = 0; lane < kWarpSize; ++lane) {
-      const TableEntry segment = unpacked(entries[lane][0], entries[lane][1]);
-      const Interpolated value = interpolate(segment, places[lane], squares[lane], Function::kRounding);
-      results[lane] = Function::result(Argument(source[lane]), value);
+    const auto compute = [&](auto result) {
+      for (u32 lane = 0; lane < kWarpSize; ++lane) {
+        const TableEntry segment = unpacked(entries[lane][0], entries[lane][1]);
+        results[lane] =
+            result(Argument(source[lane]), interpolate(segment, places[lane], squares[lane], Function::kRounding));
+      }
+    };
+    if constexpr (requires { Function::is_unusual; }) {
+      if (!lanes_where<Simd>([&](u32 lane) { return Function::is_unusual(Argument(source[lane])); })) {
+        compute([](const Argument& x, Interpolated value) { return Function::usual_result(x, value); });
+        return Simd::store(*warp.rows(in.dst[0]), results, lanes);
+      }
     }
+    compute([](const Argument& x, Interpolated value) { return Function::result(x, value); });
     Simd::store(*warp.rows(in.dst[0]), results, lanes);
   }
 };

@@ -11,7 +11,8 @@ namespace {
 
 class StoppingCounter : public count::RunCounter {
  public:
-  StoppingCounter(const exec::Launch& launch, const ProgramTiming& program) : RunCounter(launch) {
+  StoppingCounter(const exec::Launch& launch, const ProgramTiming& program, const Loops& loops)
+      : RunCounter(launch), loops_(loops) {
     for (const isa::Instruction& in : launch.program().instructions) {
       const bool stops =
           program.instructions[in.index].ordered || in.flow == isa::Flow::Barrier || in.flow == isa::Flow::Exit;
@@ -39,13 +40,19 @@ class StoppingCounter : public count::RunCounter {
   }
   void on_repeat(const isa::Instruction& in, const exec::AccessPattern& pattern) {
     RunCounter::on_repeat(in, pattern);
-    if (!is_noted(in)) return;
-    const std::uint64_t first = pattern.last_lowest, last = first + pattern.span - 1;
-    if (first / kLineBytes == last / kLineBytes) return touched_->add(first, last);
-    // Threads that walk along rows of their own stay in their sectors for a while.
-    if (std::exchange(last_wide_sector_, first / kSectorBytes) == first / kSectorBytes) return;
-    for (std::uint32_t lane = 0; lane < isa::kWarpSize; ++lane)
-      touched_->add(first + pattern.offsets[lane], first + pattern.offsets[lane]);
+    note(in, pattern);
+  }
+  // A jump must end at the same place whatever has been compiled.
+  exec::TraceLimits trace_limits() const {
+    return {.ends_between = [this](const isa::Instruction& last, const isa::Instruction& next) {
+      return last.flow != isa::Flow::Next && !loops_.stays_within_one(last.index, next.index);
+    }};
+  }
+  void on_trace(const exec::Trace& trace, const exec::Trace::Exit& exit, const isa::Warp&, const exec::TraceFrame&) {
+    if (!touched_->has_room()) return;
+    for (const exec::Trace::Event& event : trace.events_before(exit)) {
+      if (event.pattern) note(*event.instruction, *event.pattern);
+    }
   }
   void begin_jump(TouchedLines& lines) {
     touched_ = &lines;
@@ -55,11 +62,21 @@ class StoppingCounter : public count::RunCounter {
   bool passes_barrier = false;
 
  private:
+  void note(const isa::Instruction& in, const exec::AccessPattern& pattern) {
+    if (!is_noted(in)) return;
+    const std::uint64_t first = pattern.last_lowest, last = first + pattern.span - 1;
+    if (first / kLineBytes == last / kLineBytes) return touched_->add(first, last);
+    // Threads that walk along rows of their own stay in their sectors for a while.
+    if (std::exchange(last_wide_sector_, first / kSectorBytes) == first / kSectorBytes) return;
+    for (std::uint32_t lane = 0; lane < isa::kWarpSize; ++lane)
+      touched_->add(first + pattern.offsets[lane], first + pattern.offsets[lane]);
+  }
   bool is_noted(const isa::Instruction& in) const {
     const bool is_load = in.memory.space == isa::Space::Global && in.memory.op == isa::MemoryOp::Load;
     return (is_load || in.memory.space == isa::Space::GlobalToShared) && touched_->has_room();
   }
 
+  const Loops& loops_;
   TouchedLines* touched_ = nullptr;
   std::uint64_t last_wide_sector_ = 0;
   std::vector<std::uint8_t> may_stop_;  // by Instruction::index
@@ -77,7 +94,7 @@ struct LapRunner::State {
   State(const exec::Launch& of, const ProgramTiming& program, const Loops& its_loops)
       : launch(of),
         loops(its_loops),
-        runner(of, of, program),
+        runner(of, of, program, its_loops),
         run_until(isa::compiled_for<State, bool, State&, isa::Warp&, std::uint64_t>(of.program().target)) {}
 
   // To the first end of a lap of its own after `runner.steps` has reached `until`, or to a barrier that the whole warp
@@ -86,8 +103,8 @@ struct LapRunner::State {
   static bool run(State& self, isa::Warp& warp, std::uint64_t until) {
     while (!self.launch.interrupted()) {
       self.runner.observer.follow(warp);
-      for (int runs = 0; runs < exec::kRunsInATurn; ++runs) {
-        const isa::Instruction* last = self.runner.execute_run<Simd>(warp);
+      for (self.runner.laps_left = exec::kLapsInATurn; self.runner.laps_left > 0;) {
+        const isa::Instruction* last = self.runner.execute_runs<Simd>(warp);
         if (!last) return is_whole_at_barrier(warp);
         if (self.runner.observer.passes_barrier) return true;
         if (warp.status != isa::WarpStatus::Ready || self.loops.has_left(*self.loop, warp)) return false;

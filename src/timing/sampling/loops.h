@@ -25,6 +25,9 @@ class Loops {
   bool empty() const { return loops_.empty(); }
   // Null if the instruction is in none.
   const Loop* around(std::uint32_t index) const;
+  bool stays_within_one(std::uint32_t from, std::uint32_t to) const {
+    return to >= out_of_line_ || (around(from) && around(from) == around(to));
+  }
   // For a Ready warp whose run has just ended with `last`.
   Lap lap_ended_by(const isa::Instruction& last, const isa::Warp& warp) const;
   bool is_last_barrier(const isa::Instruction& in) const { return std::ranges::count(last_barriers_, in.index); }

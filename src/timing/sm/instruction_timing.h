@@ -122,7 +122,7 @@ struct alignas(64) InstructionTiming {
   std::uint32_t constant_address = kNoConstant;  // of a fixed constant operand: the bank, then 16 bits of offset
   // Only in an experiment: see Relief.
   std::uint16_t skipped = 0;  // of every kAlwaysSkipped executions
-  bool relieved : 1 = false, coalesced : 1 = false, conflict_free : 1 = false;
+  bool coalesced : 1 = false, conflict_free : 1 = false;
 
   // The address that it waits for before it issues. A constant load looks its own up later.
   std::optional<std::uint32_t> constant_operand() const {

@@ -11,9 +11,9 @@ namespace {
 using isa::Space;
 using isa::u32;
 
-// The log is not looked at within a stretch. One step's record is smaller than this many accesses'.
+// The log is not looked at within a section. No record is larger than one with the most lines of every kind.
 constexpr std::size_t kSpareBytes =
-    exec::Stretch::kLongest * (sizeof(WorkRecord) + isa::kWarpSize * sizeof(Footprint::Line));
+    StepRecorder::kSection * (sizeof(Footprint) * 2 + isa::kWarpSize * sizeof(AtomicWork));
 
 // The groups of lanes that a MATCH found, from the masks that it wrote.
 u32 matched_groups(const isa::Warp& warp, const isa::Step& step) {
@@ -37,9 +37,15 @@ StepRecorder::StepRecorder(const exec::Launch& launch, const ProgramTiming& prog
     : counter(launch),
       timings_(program.instructions.data()),
       warps_per_sm_(launch.gpu().sm.warps),
-      buffer_(kFullBytes + kSpareBytes),
-      writer_(buffer_.data()),
+      buffer_(std::make_unique_for_overwrite<std::byte[]>(kFullBytes + kSpareBytes)),
+      writer_(buffer_.get()),
       repeated_(program.instructions.size()) {}
+
+exec::TraceLimits StepRecorder::trace_limits() const {
+  return {.ends_between = [this](const isa::Instruction& last, const isa::Instruction& next) {
+    return leaves_section(last, next) || timing_of(next).at_issue;
+  }};
+}
 
 void StepRecorder::record_control(const isa::Step& step, const isa::Effects& effects) {
   const isa::Warp& warp = *warp_;
@@ -132,7 +138,7 @@ void StepRecorder::on_pattern(const isa::Instruction& instruction) {
   if (instruction.memory.space == Space::Global) repeated_[instruction.index] = std::make_unique<LinesBySector>();
 }
 
-void StepRecorder::record_repeat(const isa::Instruction& instruction, const exec::AccessPattern& pattern) {
+void StepRecorder::record_global_repeat(const isa::Instruction& instruction, const exec::AccessPattern& pattern) {
   const u32 phase = pattern.last_lowest % kLineBytes;
   RepeatedLines& known = (*repeated_[instruction.index])[phase / kSectorBytes];
   if (known.phase != phase) {
@@ -148,14 +154,6 @@ void StepRecorder::record_repeat(const isa::Instruction& instruction, const exec
   for (const Footprint::Line& line : known.lines) {
     writer_.put(Footprint::Line{global_line(pattern.last_lowest + isa::u64{line.id} * kLineBytes), line.words});
   }
-}
-
-void StepRecorder::record_relieved_repeat(const isa::Instruction& instruction, const exec::AccessPattern& pattern) {
-  const InstructionTiming& timing = timing_of(instruction);
-  if (timing.record == Record::None) return;
-  if (instruction.memory.space == Space::Global) return record_repeat(instruction, pattern);
-  const count::AccessCost cost = counter.repeated_cost(instruction);
-  writer_.put(WorkRecord{.count = timing.conflict_free ? std::min(cost.ideal, cost.actual) : cost.actual});
 }
 
 }  // namespace warpgrind::timing

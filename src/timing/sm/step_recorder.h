@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -24,10 +25,10 @@ class StepRecorder {
   void begin(const isa::Warp& warp, std::size_t unread = 0) {
     warp_ = &warp;
     extra_operations_ = warp.convergence.extra_operations;
-    writer_ = LogWriter(buffer_.data());
-    full_at_ = buffer_.data() + (kFullBytes - unread);
+    writer_ = LogWriter(buffer_.get());
+    full_at_ = buffer_.get() + (kFullBytes - unread);
   }
-  std::span<const std::byte> log() const { return {buffer_.data(), writer_.position()}; }
+  std::span<const std::byte> log() const { return {buffer_.get(), writer_.position()}; }
   bool is_full() const { return writer_.position() >= full_at_; }
   // After the counter has had the step.
   void record(const isa::Step& step, const isa::Effects& effects) {
@@ -37,7 +38,17 @@ class StepRecorder {
     if (kind != Record::None) record_work(kind, step, effects);
   }
 
-  bool stops_at(const isa::Instruction& instruction) const { return timing_of(instruction).at_issue || is_full(); }
+  // How far a warp runs ahead must not depend on what has been compiled. So it may stop only where it enters another
+  // section of the program or goes back, and traces end there.
+  static constexpr std::uint32_t kSection = 64;
+  static bool leaves_section(const isa::Instruction& last, const isa::Instruction& next) {
+    return &next <= &last || next.index / kSection != last.index / kSection;
+  }
+  bool stops_at(const isa::Instruction& instruction) const {
+    return timing_of(instruction).at_issue || (instruction.index % kSection == 0 && is_full());
+  }
+  exec::TraceLimits trace_limits() const;
+
   void on_run(const isa::Instruction& first, isa::LaneMask active) { counter.on_run(first, active); }
   void on_stop(const isa::Instruction& next, isa::LaneMask active) { counter.on_stop(next, active); }
   template <class Simd>
@@ -45,18 +56,29 @@ class StepRecorder {
     counter.on_step<Simd>(step, effects);
     record(step, effects);
   }
-  void on_guard(const isa::Instruction& instruction, isa::LaneMask active, isa::LaneMask executed) {
-    counter.on_guard(instruction, active, executed);
-    if (timing_of(instruction).record != Record::None) writer_.put(WorkRecord{.executed = executed != 0});
-  }
   void on_pattern(const isa::Instruction& instruction);
   void on_repeat(const isa::Instruction& instruction, const exec::AccessPattern& pattern) {
     counter.on_repeat(instruction, pattern);
-    if (timing_of(instruction).relieved) [[unlikely]] {
-      return record_relieved_repeat(instruction, pattern);
+    record_repeat(instruction, pattern);
+  }
+  exec::Trace::Counter* counters_of(const exec::Trace& trace) { return counter.counters_of(trace); }
+  void on_trace(const exec::Trace& trace, const exec::Trace::Exit& exit, const isa::Warp& warp,
+                const exec::TraceFrame& frame) {
+    for (const exec::Trace::Event& event : trace.events_before(exit)) {
+      const isa::Instruction& in = *event.instruction;
+      const Record kind = timing_of(in).record;
+      if (kind == Record::None) continue;
+      const bool executed = warp.active & frame.guards[event.guard];
+      if (event.pattern) {
+        record_repeat(in, *event.pattern);
+      } else if (kind == Record::Branch) {
+        writer_.put(BranchRecord{event.next_run->index, event.next_run != &in + 1});
+      } else if (kind == Record::Control) {
+        writer_.put(ControlRecord{.next = event.next_run->index, .executed = executed});
+      } else {
+        writer_.put(WorkRecord{.executed = executed});
+      }
     }
-    if (instruction.memory.space == isa::Space::Global) return record_repeat(instruction, pattern);
-    writer_.put(WorkRecord{.count = counter.repeated_cost(instruction).actual});
   }
 
   count::RunCounter counter;
@@ -79,14 +101,20 @@ class StepRecorder {
   void record_access(const InstructionTiming& timing, const isa::Effects& effects);
   void record_texture(const isa::TextureAccess& access);
   void record_constants(const isa::Access& access, bool as_one);
-  void record_repeat(const isa::Instruction& instruction, const exec::AccessPattern& pattern);
-  void record_relieved_repeat(const isa::Instruction& instruction, const exec::AccessPattern& pattern);
+  void record_repeat(const isa::Instruction& instruction, const exec::AccessPattern& pattern) {
+    const InstructionTiming& timing = timing_of(instruction);
+    if (timing.record == Record::None) return;  // an experiment has taken it away
+    if (instruction.memory.space == isa::Space::Global) return record_global_repeat(instruction, pattern);
+    const count::AccessCost cost = counter.repeated_cost(instruction);
+    writer_.put(WorkRecord{.count = timing.conflict_free ? std::min(cost.ideal, cost.actual) : cost.actual});
+  }
+  void record_global_repeat(const isa::Instruction& instruction, const exec::AccessPattern& pattern);
 
   const InstructionTiming* timings_;
   std::uint32_t warps_per_sm_;
   std::uint8_t extra_operations_ = 0;  // the warp's, after its last step
   const isa::Warp* warp_ = nullptr;
-  std::vector<std::byte> buffer_;
+  std::unique_ptr<std::byte[]> buffer_;
   LogWriter writer_;
   const std::byte* full_at_ = nullptr;
   std::vector<std::unique_ptr<LinesBySector>> repeated_;  // by Instruction::index

@@ -12,11 +12,13 @@ struct WarpExecutor::RunAhead {
     runner.observer.begin(warp, unread);
     if (!self.crosses_barriers_ && has_lanes_at_barrier(warp)) return 0;
     runner.observer.counter.on_warp(warp);
-    static_assert(StepRecorder::kFullBytes / sizeof(BranchRecord) < exec::kRunsInATurn, "each run leaves a record");
-    while (runner.steps < kFarthest) {
-      const isa::Instruction* last = runner.execute_run<Simd>(warp);
+    static_assert(StepRecorder::kFullBytes / sizeof(BranchRecord) < exec::kLapsInATurn, "each lap leaves a record");
+    for (runner.laps_left = exec::kLapsInATurn;;) {
+      const isa::Instruction* last = runner.execute_runs<Simd>(warp);
       if (!last || warp.status != isa::WarpStatus::Ready) break;
       if (watch && watch->stops_after(*last, warp, runner.steps)) break;
+      if (StepRecorder::leaves_section(*last, *warp.next) && (runner.observer.is_full() || runner.steps >= kFarthest))
+        break;
     }
     return runner.steps;
   }

@@ -22,7 +22,7 @@ inline bool has_lanes_at_barrier(const isa::Warp& warp) {
 // Each call is for a Ready warp, may throw Fault, and replaces the log.
 class WarpExecutor {
  public:
-  // Once a warp is so far ahead it stops after its run, which keeps an epoch short enough to be interrupted.
+  // Once a warp is so far ahead it stops soon, which keeps an epoch short enough to be interrupted.
   static constexpr std::uint32_t kFarthest = 2048;
 
   WarpExecutor(const exec::Launch& launch, const ProgramTiming& program);
