@@ -51,6 +51,7 @@ struct Program {
   std::vector<LaunchRow> launch_rows;
   std::vector<std::string> refusals;  // why each unsupported instruction is, by its `mode`
   u32 warp_rows = 0;                  // the size of File::Warp
+  u32 first_uniform_row = 0, uniform_rows = 0;
 
   const binary::SassLine& line(const Instruction& instruction) const;
   u64 address(const Instruction& instruction) const;

@@ -44,6 +44,8 @@ void RowLayout::place(Program& program) {
     std::ranges::for_each(instruction.src, move);
   }
   program.warp_rows = starts.back() + part_rows_.back();
+  program.first_uniform_row = starts[static_cast<int>(Part::Uniform)];
+  program.uniform_rows = part_rows_[static_cast<int>(Part::Uniform)];
   program.launch_rows = std::move(launch_rows_);
 }
 

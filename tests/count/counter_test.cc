@@ -2,8 +2,13 @@
 
 #include <gtest/gtest.h>
 
+#include <random>
+#include <set>
+
 #include "count/counting_driver.h"
+#include "count/fingerprint_driver.h"
 #include "exec/untimed_driver.h"
+#include "support/indexing_program.h"
 #include "support/sass_kernel.h"
 
 namespace warpgrind::count {
@@ -41,6 +46,42 @@ TEST(Counting, ByRunsOnAnyNumberOfThreadsEqualsStepByStep) {
     EXPECT_TRUE(counts.by_instruction == expected.by_instruction);
     EXPECT_EQ(counts.blocks_launched, expected.blocks_launched);
     EXPECT_TRUE(counts.by_subpartition == expected.by_subpartition);
+  }
+}
+
+TEST(Counting, TracesCountAndHashAsSingleStepsDo) {
+  for (int round = 0; round < 120; ++round) {
+    const std::string text = testing::IndexingProgram(round).text(2 + round % 20);
+    const Dim3 threads = round % 2 ? Dim3{64} : Dim3{16, 5};
+    SassKernel stepped(text, isa::SimdTarget::Portable), compiled(text);
+    const LaunchCounts expected = count_step_by_step(stepped.launch(500, threads));
+    LaunchCounts counts;
+    ASSERT_FALSE(run_counting(compiled.launch(500, threads), 1, counts));
+    ASSERT_TRUE(counts.by_instruction == expected.by_instruction) << text;
+    ASSERT_TRUE(counts.by_subpartition == expected.by_subpartition) << text;
+    std::uint64_t wanted = 0, hash = 0;
+    ASSERT_FALSE(run_fingerprinting(stepped.launch(500, threads), 1, wanted));
+    ASSERT_FALSE(run_fingerprinting(compiled.launch(500, threads), 1, hash));
+    ASSERT_EQ(hash, wanted) << text;
+  }
+}
+
+TEST(Counting, SharedWavefrontsAreTheMostWordsInOneBankHoweverFarTheLanesSpread) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 3000; ++round) {
+    isa::Access access{.lanes = round % 3 ? isa::kAllLanes : static_cast<isa::LaneMask>(random() | 1), .bytes = 4};
+    const std::uint32_t first = random() % 999, spread = 1 + random() % (8 << round % 10);
+    std::array<std::set<std::uint32_t>, 32> words;
+    std::array<std::size_t, 32> lanes{};
+    for (std::uint32_t lane = 0; lane < isa::kWarpSize; ++lane) {
+      const bool is_active = access.lanes >> lane & 1;
+      const std::uint32_t word = is_active ? first + random() % spread : random();
+      access.low[lane] = 4 * word;
+      if (is_active) words[word % 32].insert(word), ++lanes[word % 32];
+    }
+    ASSERT_EQ(shared_cost(access, {.op = isa::MemoryOp::Load}).actual,
+              std::ranges::max(words, {}, &std::set<std::uint32_t>::size).size());
+    ASSERT_EQ(shared_cost(access, {.op = isa::MemoryOp::Atomic}).actual, std::ranges::max(lanes));
   }
 }
 

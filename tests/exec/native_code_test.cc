@@ -1,11 +1,13 @@
-// Compiled stretches against the handlers, on seeded random programs.
+// Compiled traces against the handlers, on seeded random programs.
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <random>
 
+#include "exec/block.h"
 #include "exec/native/native_code.h"
 #include "exec/plain_driver.h"
+#include "support/indexing_program.h"
 #include "support/sass_kernel.h"
 
 namespace warpgrind::exec {
@@ -139,12 +141,12 @@ std::vector<std::uint32_t> page_of_inputs(ProgramWriter& writer) {
 }
 
 // The first target is the portable one, which compiles nothing.
-void assert_targets_agree(const std::string& text, const std::vector<std::uint32_t>& inputs) {
+void assert_targets_agree(const std::string& text, const std::vector<std::uint32_t>& inputs, Dim3 threads = {32}) {
   std::vector<std::uint32_t> reference;
   for (const isa::SimdTarget target : isa::supported_simd_targets()) {
     SassKernel kernel(text, target);
     std::ranges::copy(inputs, kernel.words.begin());
-    Launch& launch = kernel.launch(kBlocks, 32);
+    Launch& launch = kernel.launch(kBlocks, threads);
     const std::optional<KernelFault> fault = run_plain(launch, 1);
     ASSERT_FALSE(fault) << describe(*fault, launch);
     if (reference.empty()) reference = kernel.words;
@@ -196,18 +198,81 @@ TEST(NativeCode, FusedLoadsGiveWhatLoadsByThemselvesGive) {
   }
 }
 
-TEST(NativeCode, CompilesWhatIsHotUpToAnAccessThatItDoesNotKnow) {
-  if (isa::supported_simd_targets().size() == 1) GTEST_SKIP() << "this host has only the portable target";
-  SassKernel kernel("@P0 FADD R6, R0, R0; BREV R6, R6; STS [R0], R6", isa::supported_simd_targets().back());
-  const Launch& launch = kernel.launch(1, 32);
-  const RepeatedAccesses accesses(launch);
-  NativeCode native(launch, accesses);
-  const isa::Instruction& first = kernel.kernel.program.instructions[0];
-  for (std::uint32_t visit = 1; visit < NativeCode::kVisitsBeforeCompiling; ++visit) ASSERT_FALSE(native.at(first, 1));
-  const Stretch* stretch = native.at(first, 1);
-  ASSERT_TRUE(stretch);
-  EXPECT_EQ(stretch->end, &first + 8);
-  EXPECT_EQ(stretch->events.size(), 1);
+TEST(NativeCode, BranchesAndAffineAddressesGiveWhatTheHandlersGive) {
+  ProgramWriter writer(3);
+  const std::vector<std::uint32_t> inputs = page_of_inputs(writer);
+  for (int round = 0; round < 300; ++round) {
+    const Dim3 threads = std::array<Dim3, 3>{{{64}, {16, 4}, {24, 3}}}[round % 3];
+    ASSERT_NO_FATAL_FAILURE(
+        assert_targets_agree(testing::IndexingProgram(round).text(2 + round / 3 % 20), inputs, threads));
+  }
+}
+
+// One thread's compiled code, and the last of the blocks that it has run step by step.
+struct HotKernel {
+  explicit HotKernel(const std::string& text) : kernel(text, isa::supported_simd_targets().back()) {
+    for (std::uint32_t index = 0; !trace; ++index) {
+      EXPECT_LT(index, 2 * NativeCode::kVisitsBeforeCompiling);
+      start(index);
+      if ((trace = native.at(warp))) break;
+      while (warp.status == isa::WarpStatus::Ready) {
+        const isa::Step step = isa::step(warp, effects);
+        native.note(step);
+        if (step.executed == isa::kAllLanes) accesses.learn(step.instruction, effects);
+      }
+    }
+  }
+
+  void start(std::uint32_t index) { block.start(index, 0, 0, &frame.steps); }
+  const Trace::Exit& exit_of_block(std::uint32_t index) {
+    std::vector<Trace::Counter> counters(trace->counter_count());
+    start(index);
+    return trace->exits[trace->execute(warp, frame, counters.data())];
+  }
+
+  SassKernel kernel;
+  const Launch& launch = kernel.launch(1000, 32);
+  RepeatedAccesses accesses{launch};
+  NativeCode native{launch, accesses, {.counts_suffice = true}};
+  Block block{launch};
+  isa::Warp& warp = block.warps()[0];
+  isa::Effects effects{};
+  TraceFrame frame{.laps_left = 1, .effects = &effects};
+  const Trace* trace = nullptr;
+};
+
+class Traces : public ::testing::Test {
+  void SetUp() override {
+    if (isa::supported_simd_targets().size() == 1) GTEST_SKIP() << "this host has only the portable target";
+  }
+};
+
+TEST_F(Traces, FollowTheUsualWayOfABranchAndLeaveAtTheOther) {
+  HotKernel hot(
+      "S2R R6, SR_CTAID.X; ISETP.LT.AND P0, PT, R6, 500, PT; @P0 BRA `(on); NOP; on: BREV R6, R6; REDG.E.ADD [R4.64], "
+      "R6");
+  EXPECT_EQ(hot.exit_of_block(499).next->memory.op, isa::MemoryOp::Reduction);
+  EXPECT_EQ(hot.exit_of_block(499).steps, 10U);
+  EXPECT_EQ(hot.exit_of_block(500).next->flow, isa::Flow::Branch);
+}
+
+TEST_F(Traces, CheckAffineGuardsAndAddressesBeforeTheyChangeAnything) {
+  HotKernel hot(
+      "S2R R6, SR_CTAID.X; LEA R6, R6, R0, 0x5; STG.E [R4.64], R6; ISETP.GE.AND P0, PT, R6, 16001, PT; @P0 EXIT");
+  EXPECT_EQ(hot.exit_of_block(499).reason, Trace::Exit::Reason::EndOfRun);
+  EXPECT_EQ(hot.kernel.words[15999], 15999U);
+  EXPECT_EQ(hot.exit_of_block(500).reason, Trace::Exit::Reason::NotAffine);
+  EXPECT_EQ(hot.kernel.words[16000], 0U);
+}
+
+TEST(NativeCode, AnAffineAddressThatLeavesItsMemoryFaultsAsEver) {
+  for (const std::string access :
+       {"IMAD.WIDE R8, R6, 0x1000, R4; LDG.E R7, [R8.64]", "LEA R7, R6, R0, 0x1; LDS R7, [R7.X4+0x400]"}) {
+    SassKernel kernel("S2R R6, SR_CTAID.X;" + access + "; STG.E [R4.64], R7");
+    const std::optional<KernelFault> fault = run_plain(kernel.launch(1000, 32), 1);
+    ASSERT_TRUE(fault);
+    EXPECT_EQ(fault->block.x, 497U) << access;
+  }
 }
 
 }  // namespace

@@ -37,9 +37,10 @@ class SassKernel {
     memory_.map_pages(kBuffer, isa::AddressSpace::kPageBytes, reinterpret_cast<std::byte*>(words.data()));
   }
 
-  exec::Launch& launch(std::uint32_t blocks, std::uint32_t threads) {
+  exec::Launch& launch(std::uint32_t blocks, std::uint32_t threads) { return launch(blocks, Dim3{threads}); }
+  exec::Launch& launch(std::uint32_t blocks, Dim3 threads) {
     static const gpu::GpuSpec gpu = gpu::load_gpu("h100");
-    launch_ = std::make_unique<exec::Launch>(gpu, kernel, exec::LaunchConfig{.grid = {blocks}, .block = {threads}},
+    launch_ = std::make_unique<exec::Launch>(gpu, kernel, exec::LaunchConfig{.grid = {blocks}, .block = threads},
                                              std::as_bytes(std::span(&kBuffer, 1)), memory_, nullptr);
     return *launch_;
   }

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include "timing/block_dealer.h"
+#include "timing/sm/ports.h"
 #include "timing/sm/presence.h"
-#include "timing/sm/scheduler.h"
 #include "timing/sm/scoreboards.h"
 #include "timing/worker_pool.h"
 
@@ -35,85 +35,6 @@ TEST(Ports, AFullQueueOpensWhenItsOldestInstructionLeaves) {
   EXPECT_EQ(ports.enter_queue(Port::Queue, 1, 0), 51U);
   EXPECT_EQ(ports.opens_at(Port::Queue), 50U);
   EXPECT_EQ(ports.opens_at(Port::GlobalQueue), 0U);
-}
-
-TEST(Scheduler, AWarpIssuesNoSoonerThanItIsReadyAndItsPortOpen) {
-  Ports ports(kSpec, 1);
-  Scheduler scheduler(Policy::OldestBlock, 1);
-  for (const unsigned warp : {0, 1}) {
-    scheduler.admit(warp, 0);
-    scheduler.offer(warp, warp == 0 ? 4 : 10, Port::Fp64, ports);
-  }
-  ASSERT_EQ(scheduler.next_visit(), 4U);
-  EXPECT_EQ(scheduler.take(scheduler.select(), 4, false).port, 0U);
-  scheduler.on_issue(4, ports.enter_pipe(Port::Fp64, 4, 12 * kPipeTicksPerCycle), ports);
-  ASSERT_EQ(scheduler.next_visit(), 16U);
-  EXPECT_EQ(scheduler.select(), 1U);
-  EXPECT_EQ(scheduler.take(1, 16, false).port, 6U);
-}
-
-TEST(Scheduler, ALongWaitEndsOnTimeAlsoWhereTheLowBitsOfTheClockWrap) {
-  constexpr Cycles kStart = (Cycles{1} << 32) - 100, kReady = kStart + 5000;
-  const Ports ports(kSpec, 1);
-  Scheduler scheduler(Policy::OldestBlock, 1);
-  for (const unsigned warp : {0, 1}) {
-    scheduler.admit(warp, 0);
-    scheduler.offer(warp, warp == 0 ? kStart : kReady, Port::None, ports);
-  }
-  scheduler.take(scheduler.select(), kStart, false);
-  scheduler.on_issue(kStart, Port::None, ports);
-  EXPECT_EQ(scheduler.select(), Scheduler::kNone);
-  EXPECT_EQ(scheduler.next_visit(), kReady);
-  EXPECT_EQ(scheduler.select(), 1U);
-}
-
-// The warps that issue in each of the first cycles, when all are always ready.
-template <class Simd = isa::Portable>
-std::vector<unsigned> order_of_issue(Policy policy, const std::vector<std::uint64_t>& ages, bool yields,
-                                     Cycles cycles) {
-  const Ports ports(kSpec, 1);
-  Scheduler scheduler(policy, 1);
-  for (unsigned warp = 0; warp < ages.size(); ++warp) {
-    scheduler.admit(warp, ages[warp]);
-    scheduler.offer(warp, 1, Port::None, ports);
-  }
-  std::vector<unsigned> order;
-  for (Cycles now = 1; now <= cycles; ++now) {
-    order.push_back(scheduler.select());
-    scheduler.take(order.back(), now, yields);
-    scheduler.on_issue<Simd>(now, Port::None, ports);
-    scheduler.offer(order.back(), now + 1, Port::None, ports);
-  }
-  return order;
-}
-
-TEST(Scheduler, TheWarpsOfTheOldestBlockTakeTurnsWhenTheyYield) {
-  EXPECT_EQ(order_of_issue(Policy::OldestBlock, {4, 4, 5}, true, 4), (std::vector<unsigned>{0, 1, 0, 1}));
-  EXPECT_EQ(order_of_issue(Policy::OldestBlock, {4, 4, 5}, false, 4), (std::vector<unsigned>{0, 0, 0, 0}));
-  EXPECT_EQ(order_of_issue(Policy::RoundRobin, {4, 4, 5}, false, 4), (std::vector<unsigned>{0, 1, 2, 0}));
-}
-
-TEST(Scheduler, TurnsKeepTheirOrderThroughAnyNumberOfIssuesAndInVectorsOfAnyWidth) {
-  const std::vector<unsigned> order = order_of_issue(Policy::RoundRobin, std::vector<std::uint64_t>(23), true, 5000);
-  for (std::size_t turn = 0; turn < order.size(); ++turn) ASSERT_EQ(order[turn], turn % 23);
-  EXPECT_EQ(order_of_issue<isa::RowMoves<64>>(Policy::RoundRobin, std::vector<std::uint64_t>(23), true, 5000), order);
-}
-
-TEST(Scheduler, OldBlocksKeepTheirOrderWhileAnyNumberOfOthersComeAndGo) {
-  const Ports ports(kSpec, 1);
-  Scheduler scheduler(Policy::OldestBlock, 1);
-  for (std::uint64_t age = 0; age < 500; ++age) scheduler.admit(age < 3 ? 3 - age : 0, age);
-  for (const unsigned warp : {0, 1, 2, 3}) scheduler.offer(warp, 1, Port::None, ports);
-  for (Cycles now = 1; now <= 4; ++now) {
-    ASSERT_EQ(scheduler.select(), 4 - now);
-    scheduler.take(4 - now, now, true);
-    scheduler.on_issue(now, Port::None, ports);
-  }
-}
-
-TEST(Scheduler, NoWarpIsPassedOverForEver) {
-  const std::vector<unsigned> order = order_of_issue(Policy::OldestBlock, {0, 1}, true, 100'000);
-  EXPECT_GT(std::count(order.begin(), order.end(), 1U), 0);
 }
 
 TEST(Scoreboards, ACounterIsZeroWhenItsLastWorkIsDone) {

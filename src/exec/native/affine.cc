@@ -81,6 +81,8 @@ Value AffineBuilder::read(isa::Operand operand, u32 word) {
   if (const auto found = written_.find({Place::Kind::Row, row}); found != written_.end())
     return found->second ? *found->second : fail();
   const Row& now = sample_.reg(row);
+  if (row - launch_.program().first_uniform_row < launch_.program().uniform_rows)
+    return value_of({node({Node::Kind::Row, row}, now[0])});
   if (!is_regular(now)) return fail();
   return value_of({node({Node::Kind::Row, row}, now[0]), program_.row_distances[row] = distances_in(now)});
 }
