@@ -20,7 +20,7 @@ struct TimingOptions {
   bool record_timeline = false;
   bool run_ahead = true;  // false is slower and gives the same numbers, unless warps race
   // Once a launch has executed this many warp instructions, the rest of its blocks are counted and not timed.
-  // Once one wave has cost a fifth of that, so are most laps of its loops.
+  // Once one wave has cost an eighth of that, or far less if it has lasted long, so are most laps of its loops.
   std::optional<std::uint64_t> sample_after = 50'000'000;
   Demands* demands = nullptr;  // if given, it gets what the launch asked of the card
 

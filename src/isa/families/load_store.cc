@@ -53,6 +53,7 @@ template <bool kStore, u32 kBytes>
   LaneMask lanes = 0, local = 0;
   for_each_location(warp, in, effects, [&](Space space, u32 lane, std::byte* host) {
     hosts[lane] = host;
+    __builtin_prefetch(host);
     lanes |= lane_bit(lane);
     local |= space == Space::Local ? lane_bit(lane) : 0;
   });

@@ -12,6 +12,11 @@ constexpr std::uint32_t kNoLink = ~0U;
 constexpr std::uint32_t kSharedReadSlots = 1024;
 constexpr std::uint32_t kClusterCodeLines = 1024;
 
+// A long queue must not be moved up in every epoch.
+void drop_if_half(std::vector<Request>& queue, std::size_t& done) {
+  if (2 * done >= queue.size()) queue.erase(queue.begin(), queue.begin() + std::exchange(done, 0));
+}
+
 // A piece of a copy to shared memory may be half of a sector.
 WordMask words_read(const Request& request) {
   return request.to_shared ? request.words : words_of(sectors_of(request.words));
@@ -84,7 +89,7 @@ void Crossbar::exchange(std::uint32_t sm, Mailbox& mailbox, Cycles end) {
   mailbox.flits_sent = link.flits_sent;
   mailbox.next_send = link.next_send == kNever ? link.send_free : link.next_send;
 
-  std::vector<Request>& waiting = mailbox.requests;
+  const std::span<const Request> waiting = mailbox.waiting();
   if (waiting.empty() || waiting.front().ready >= end) return;
   if (link.requests.empty()) {
     Port& port = ports_[link.port];
@@ -92,10 +97,10 @@ void Crossbar::exchange(std::uint32_t sm, Mailbox& mailbox, Cycles end) {
   }
   const auto later =
       std::partition_point(waiting.begin(), waiting.end(), [=](const Request& r) { return r.ready < end; });
-  link.requests.erase(link.requests.begin(), link.requests.begin() + link.head);
-  link.head = 0;
+  drop_if_half(link.requests, link.head);
   link.requests.insert(link.requests.end(), waiting.begin(), later);
-  waiting.erase(waiting.begin(), later);
+  mailbox.taken += later - waiting.begin();
+  drop_if_half(mailbox.requests, mailbox.taken);
   plan_next_send(link);
 }
 
@@ -106,8 +111,8 @@ void Crossbar::prefetch_queues(std::uint32_t sm, const Mailbox& mailbox) const {
     prefetch(mailbox.answers.data(), link.answers.size());
   }
   if (mailbox.requests.empty()) return;
-  const std::size_t count = std::min<std::size_t>(mailbox.requests.size(), 16);
-  prefetch(mailbox.requests.data(), count);
+  const std::size_t count = std::min<std::size_t>(mailbox.waiting().size(), 16);
+  prefetch(mailbox.waiting().data(), count);
   prefetch(link.requests.data(), count);
   link.accepted.prefetch_next();
   link.answered.prefetch_next();

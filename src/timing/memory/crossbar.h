@@ -59,7 +59,7 @@ class Crossbar {
 
   struct Link {
     std::vector<Request> requests;
-    std::uint32_t head = 0;
+    std::size_t head = 0;
     std::uint32_t cluster = 0, partition = 0, port = 0;
     Cycles next_send = kNever;  // of the head
     Cycles send_free = 0, writes_done = 0;

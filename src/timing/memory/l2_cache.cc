@@ -86,9 +86,10 @@ void L2Cache::amend(std::uint32_t partition, LineId line, WordMask words) {
   }
 }
 
-// What this evicts is not written back, so it leaves a cache alone through which writes stream.
+// What that evicts is not written back, so it must leave a cache alone through which writes stream.
+bool L2Cache::can_be_warmed() const { return 2 * dirty_.size() * 100 <= lines_ * spec_.dirty_percent; }
+
 void L2Cache::warm(std::uint32_t partition, LineId line, SectorMask sectors) {
-  if (2 * dirty_.size() * 100 > lines_ * spec_.dirty_percent) return;
   for (const std::uint32_t holder : {partition, home_partition(line)}) {
     const auto slot = tags_[holder].use(line);
     if (!slot.present) *slot.entry = {};

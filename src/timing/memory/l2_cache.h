@@ -30,6 +30,7 @@ class L2Cache {
   Service serve(Ticks now, std::uint32_t partition, const Request& request);
   Ticks fetch(Ticks now, std::uint32_t partition, LineId line);
   void amend(std::uint32_t partition, LineId line, WordMask words);
+  bool can_be_warmed() const;
   void warm(std::uint32_t partition, LineId line, SectorMask sectors);
   void prefetch_tags(std::uint32_t partition, LineId line) const;
 

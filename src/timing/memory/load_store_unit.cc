@@ -242,8 +242,8 @@ void LoadStoreUnit::fetch_line(Cycles now, std::uint64_t address, Ticket ticket)
 
 void LoadStoreUnit::prefetch_queues() const {
   l1_.prefetch_queues();
-  prefetch_items(waiting_);
-  prefetch_items(awaited_);
+  prefetch(waiting_.data(), std::min<std::size_t>(waiting_.size() + 1, 16));
+  prefetch(awaited_.data(), std::min<std::size_t>(awaited_.size() + 1, 64));
   prefetch_items(completions_);
 }
 
@@ -265,7 +265,8 @@ std::span<const Completion> LoadStoreUnit::take_completions() {
       if (waiting.data_cycles) arrival = pass_later(arrival, waiting.data_cycles);
       completions_.push_back({waiting.ticket, std::max(waiting.earliest, arrival + waiting.cycles_after_arrival)});
     } else {
-      while (answers != end) *kept_answers++ = *answers++;
+      kept_answers = kept_answers == answers ? end : std::copy(answers, end, kept_answers);
+      answers = end;
       *kept++ = waiting;
     }
   }

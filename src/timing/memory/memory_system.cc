@@ -63,13 +63,16 @@ Cycles MemorySystem::next_request() const {
   Cycles earliest = state_->crossbar.next_request();
   for (LoadStoreUnit& unit : state_->units) {
     const Mailbox& mailbox = unit.mailbox();
-    if (!mailbox.requests.empty()) earliest = std::min(earliest, mailbox.requests.front().ready);
+    if (!mailbox.requests.empty()) earliest = std::min(earliest, mailbox.waiting().front().ready);
     for (const Fetch& fetch : mailbox.fetches) earliest = std::min(earliest, fetch.cycle);
   }
   return earliest;
 }
 
+bool MemorySystem::can_be_warmed() const { return state_->l2.can_be_warmed(); }
+
 void MemorySystem::warm(std::uint32_t sm, std::span<const LineSectors> lines) {
+  if (lines.empty() || !can_be_warmed()) return;
   constexpr std::size_t kAhead = 8;
   const std::uint32_t partition = state_->crossbar.partition_of(sm);
   for (std::size_t i = 0; i < lines.size(); ++i) {

@@ -44,7 +44,8 @@ class MemorySystem {
   // answer has been taken. Nothing else may be running.
   Cycles next_request() const;
 
-  // Puts sectors into L2 that the SM has read in no time. Nothing else may be running.
+  // Puts sectors into L2 that the SM has read in no time, if that can be done. Nothing else may be running.
+  bool can_be_warmed() const;
   void warm(std::uint32_t sm, std::span<const LineSectors> lines);
   // The events so far. Nothing else may be running.
   void collect(MemoryEvents& events) const;

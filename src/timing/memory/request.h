@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "timing/launch_timing.h"
@@ -49,7 +50,10 @@ struct Fetch {
 
 // The SM writes the first part and reads the second while it runs; the crossbar does the opposite between epochs.
 struct Mailbox {
+  std::span<const Request> waiting() const { return std::span(requests).subspan(taken); }
+
   std::vector<Request> requests;  // by Request::ready
+  std::size_t taken = 0;          // the crossbar has those before, and removes them once they are half
   std::vector<Fetch> fetches;
 
   std::vector<Cycles> answers;  // in the order of the requests that have one

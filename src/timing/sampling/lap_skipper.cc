@@ -125,7 +125,8 @@ void LapSkipper::plan_jumps() {
   cycles_per_instruction_ = 1 / rate;
   planned_ = cut_short_ = 0;
   reach_ = 1;
-  touched.begin_jump(kSharersOfALine * sm_.launch.gpu().memory.l2_bytes / kLineBytes / sm_.launch.gpu().sm_count);
+  const gpu::GpuSpec& gpu = sm_.launch.gpu();
+  touched.begin_jump(plan.warms_l2 ? kSharersOfALine * gpu.memory.l2_bytes / kLineBytes / gpu.sm_count : 0);
   const double crowd_lands =
       1.0 * peers.positions / peers.warps + std::min(plan.jump, kLongestJumpCycles) * peers.per_cycle() / warps_;
   for (ResidentBlock& block : sm_.blocks) plan_jumps(block, cycles * rate / pace_.instructions, crowd_lands);

@@ -23,8 +23,9 @@ struct Pace {
 // The driver changes it between epochs.
 struct LapPlan {
   Loops loops;
-  std::uint64_t stride = 0;             // a warp's instructions between two looks at it; 0 while every lap is timed
-  std::uint32_t round = 0;              // a new one lets the SMs jump that have measured a window
+  std::uint64_t stride = 0;  // a warp's instructions between two looks at it; 0 while every lap is timed
+  std::uint32_t round = 0;   // a new one lets the SMs jump that have measured a window
+  bool warms_l2 = true;
   double jump = 0, goal = 0;            // for so many cycles, so as to have skipped so many
   std::map<std::uint32_t, Pace> paces;  // by the number of warps
 };

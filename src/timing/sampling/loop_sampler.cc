@@ -8,8 +8,14 @@ namespace warpgrind::timing {
 namespace {
 
 // A jump is at most this share of the launch so far, which bounds what one wrong rate can do. It is longer once two
-// rounds agree on the rate.
-constexpr double kLongestJump = 0.75, kLongestSteadyJump = 3, kSameRate = 0.05;
+// rounds agree on the rate, and the more so the better they agree.
+constexpr double longest_jump(double change_of_rate) {
+  return change_of_rate < 0.02 ? 8 : change_of_rate < 0.05 ? 3 : 0.75;
+}
+constexpr double kFirstJump = longest_jump(1);
+// A wave that has lasted so long is well past its start, and may be sampled when it has cost that share of the usual.
+constexpr Cycles kLongWaveCycles = 25 * LapSkipper::kWindowCycles;
+constexpr std::uint64_t kLongWaveDiscount = 16;
 // A warp is looked at a few times in a window, but runs of fewer instructions would slow the host.
 constexpr double kLooksInAWindow = 3, kShortestStride = 16;
 constexpr std::uint64_t kEpochsBetweenLooks = 8;
@@ -39,6 +45,7 @@ void LoopSampler::observe(const Progress& progress, std::span<const std::unique_
   if (!plan_.stride && ++epochs_ % kEpochsBetweenLooks == 0) begin_if_costly(progress, workers, memory);
   if (!plan_.stride) return;
   for (std::uint32_t sm = 0; sm < sms.size(); ++sm) memory.warm(sm, sms[sm]->laps().touched.take());
+  plan_.warms_l2 = memory.can_be_warmed();
   plan_round(progress.now, sms);
 }
 
@@ -85,17 +92,25 @@ void LoopSampler::plan_round(Cycles now, std::span<const std::unique_ptr<Sm>> sm
   }
   Pace all;
   for (const auto& [warps, pace] : plan_.paces) all += pace;
-  const bool is_most = 2 * ready > busy;
-  const bool is_steady =
-      is_most && std::abs(std::exchange(last_rate_, all.per_cycle()) / all.per_cycle() - 1) < kSameRate;
-  plan_.jump = (is_steady ? kLongestSteadyJump : kLongestJump) * (now + mean_cycles_);
+  // A few stragglers are out of step with the others' data, so they take the crowd's rate. Nor do they hold it up.
+  double change_of_rate = 1;
+  if (4 * ready > busy) {
+    change_of_rate = std::abs(std::exchange(last_rate_, all.per_cycle()) / all.per_cycle() - 1);
+    next_round_ = now + all.cycles / ready;
+    crowds_paces_ = plan_.paces;
+  }
+  for (auto& [warps, pace] : plan_.paces) {
+    const auto crowd = crowds_paces_.find(warps);
+    if (crowd != crowds_paces_.end())
+      pace.instructions = crowd->second.instructions, pace.cycles = crowd->second.cycles;
+  }
+  plan_.jump = longest_jump(change_of_rate) * (now + mean_cycles_);
   // While places are being refilled, no SM may get a whole block ahead of the others.
   if (has_blocks_left_ && ended_blocks_ > wave_ / 8)
-    plan_.jump = std::min(plan_.jump, std::max(block_cycles_ / 2, kLongestJump * now));
+    plan_.jump = std::min(plan_.jump, std::max(block_cycles_ / 2, kFirstJump * now));
   plan_.goal = mean_cycles_ + plan_.jump;
   ++plan_.round;
   round_due_.reset();
-  next_round_ = now + all.cycles / ready;
 }
 
 // A grid of short blocks is left to the sampling of blocks, which distorts nothing within one.
@@ -104,12 +119,14 @@ void LoopSampler::begin_if_costly(const Progress& progress, std::span<const std:
   // A request for a line takes the host about as long as an instruction, and one that goes on to L2 twice that.
   std::uint64_t cost = progress.instructions;
   for (std::uint32_t sm = 0; sm < launch_.gpu().sm_count; ++sm) {
-    const L1Events& events = memory.unit(sm).own_events();
-    cost += (events.tag_cycles + events.sectors_received) / 2;
+    cost += memory.unit(sm).own_events().tag_cycles + 2 * memory.unit(sm).l1().flits();
   }
-  if (const std::uint64_t waves = progress.retired_blocks / wave_; std::exchange(waves_, waves) != waves)
+  if (const std::uint64_t waves = progress.retired_blocks / wave_; std::exchange(waves_, waves) != waves) {
     cost_before_wave_ = cost;
-  if (cost - cost_before_wave_ < *after_) return;
+    wave_start_ = progress.now;
+  }
+  const bool is_long = progress.now - wave_start_ >= kLongWaveCycles;
+  if ((cost - cost_before_wave_) * (is_long ? kLongWaveDiscount : 1) < *after_) return;
 
   const double pace = 1.0 * progress.instructions / progress.now / std::max(progress.resident_warps, 1UL);
   plan_.stride = std::max(pace * LapSkipper::kWindowCycles / kLooksInAWindow, kShortestStride);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -55,8 +56,9 @@ class LoopSampler {
   double mean_cycles_ = 0;  // of the SMs at work
   bool has_blocks_left_ = false;
   double last_rate_ = 0;
+  std::map<std::uint32_t, Pace> crowds_paces_;  // as LapPlan::paces, of the last round in which many SMs took part
   std::optional<Cycles> round_due_;
-  Cycles next_round_ = 0;
+  Cycles next_round_ = 0, wave_start_ = 0;
   std::vector<double> ends_;  // of each SM's latest block, in true time
   double block_cycles_ = 0;   // the mean of about the last wave
   std::uint64_t ended_blocks_ = 0;

@@ -16,7 +16,7 @@ class TouchedLines {
   // A jump that reads more lines than `most` leaves little that is of use in L2.
   void begin_jump(std::uint64_t most) {
     room_ = most;
-    places_.assign(kRecentLines, ~0U);
+    places_.assign(most ? kRecentLines : 0, ~0U);
     lines_.clear();
     taken_ = 0;
   }
