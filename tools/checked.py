@@ -1,5 +1,6 @@
 """Write a file of gpus/checked, from which reports say what a card's timing was compared with."""
 
+import functools
 import json
 import statistics
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 from corpus import ROOT
 
 
+@functools.cache
 def capabilities(tool: Path) -> dict[str, str]:
     cards = json.loads(subprocess.check_output([tool, "gpus", "--json"]))
     return {card["gpu"]: card["compute_capability"] for card in cards}

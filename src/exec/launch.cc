@@ -13,11 +13,8 @@ namespace {
 
 gpu::Occupancy launch_occupancy(const gpu::GpuSpec& gpu, const binary::KernelInfo& kernel, const LaunchConfig& config,
                                 std::uint32_t registers) {
-  gpu::BlockResources block{.threads = static_cast<std::uint32_t>(config.block.count()),
-                            .registers_per_thread = registers,
-                            .shared_bytes = kernel.static_shared_bytes + config.dynamic_shared_bytes +
-                                            gpu::implicit_shared_bytes(gpu, kernel.parameter_bytes),
-                            .barriers = kernel.barriers};
+  gpu::BlockResources block = block_resources(gpu, kernel, config);
+  block.registers_per_thread = registers;
   block.carveout_bytes = gpu::driver_carveout(gpu, block, config.preferred_carveout_percent);
   return gpu::occupancy(gpu, block);
 }
@@ -75,6 +72,15 @@ const char* headline(isa::FaultKind kind) {
 }
 
 }  // namespace
+
+gpu::BlockResources block_resources(const gpu::GpuSpec& gpu, const binary::KernelInfo& kernel,
+                                    const LaunchConfig& config) {
+  return {.threads = static_cast<std::uint32_t>(config.block.count()),
+          .registers_per_thread = kernel.registers,
+          .shared_bytes = kernel.static_shared_bytes + config.dynamic_shared_bytes +
+                          gpu::implicit_shared_bytes(gpu, kernel.parameter_bytes),
+          .barriers = kernel.barriers};
+}
 
 Launch::Launch(const gpu::GpuSpec& gpu, const Kernel& kernel, const LaunchConfig& config,
                std::span<const std::byte> parameters, const isa::AddressSpace& memory, isa::SystemCalls* system_calls)

@@ -28,6 +28,10 @@ struct LaunchConfig {
   std::uint64_t grid_id = 1;           // counts the context's launches
 };
 
+// What each block asks of an SM.
+gpu::BlockResources block_resources(const gpu::GpuSpec& gpu, const binary::KernelInfo& kernel,
+                                    const LaunchConfig& config);
+
 // A fault, with the thread and the instruction that raised it.
 struct KernelFault {
   isa::Fault fault;

@@ -68,12 +68,7 @@ void record_instructions(const Observed& seen, LaunchRecord& record) {
 }
 
 gpu::BlockResources block_resources(const exec::Launch& launch) {
-  const binary::KernelInfo& kernel = launch.kernel().info;
-  return {.threads = static_cast<std::uint32_t>(launch.config().block.count()),
-          .registers_per_thread = kernel.registers,
-          .shared_bytes = kernel.static_shared_bytes + launch.config().dynamic_shared_bytes +
-                          gpu::implicit_shared_bytes(launch.gpu(), kernel.parameter_bytes),
-          .barriers = kernel.barriers};
+  return exec::block_resources(launch.gpu(), launch.kernel().info, launch.config());
 }
 
 std::vector<OccupancyCurve> occupancy_curves(const exec::Launch& launch) {

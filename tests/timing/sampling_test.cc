@@ -10,7 +10,7 @@ struct Twins {
   Twins(const Lines& lines, std::uint32_t blocks, std::uint32_t threads) {
     TimedKernel kernel("h100", lines);
     kernel.gpu.sm_count = 2;
-    kernel.options = {};
+    kernel.options = {.sample_after = std::nullopt};
     full = kernel.run(blocks, threads);
     kernel.options = {.sample_after = 100'000};
     sampled = kernel.run(blocks, threads);

@@ -1,4 +1,4 @@
-// Pages that are written at one address and executed at another. Changing their protection for each stretch instead
+// Pages that are written at one address and executed at another. Changing their protection for each trace instead
 // would interrupt every other core.
 #pragma once
 

@@ -44,7 +44,7 @@ struct Sm::Loop {
     SmState& state = sm.state_;
     Subpartition* const parts = state.subpartitions.data();
     const Tables tables{state.instructions, state.worker->stalls.data(), state.warps.data(), state.caches.settled()};
-    // Nothing here starts an event.
+    // No shortcut starts an event. An exit may, but the last step that a warp has run ahead takes none.
     const Cycles limit = std::min(state.next_event, end);
     std::uint64_t issued = 0;
     const auto stop = [&](std::optional<Turn> turn) { return state.worker->instructions += issued, turn; };

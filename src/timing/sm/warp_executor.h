@@ -47,7 +47,7 @@ class WarpExecutor {
 
   exec::WarpRunner<StepRecorder> runner_;
   bool crosses_barriers_;
-  isa::Effects effects_{};
+  isa::Effects effects_;
   std::uint32_t (*run_ahead_)(WarpExecutor&, isa::Warp&, std::size_t, LapWatch*);
   void (*step_)(WarpExecutor&, isa::Warp&);
 };
