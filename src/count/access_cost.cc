@@ -62,15 +62,15 @@ bool pairs_agree(const Access& access, LaneMask lanes, u32 distance) {
 struct BankTurns {
   template <class Simd>
   static u32 run(const isa::Row& addresses, LaneMask lanes, bool same_word_shares) {
+    if (!same_word_shares) return by_counting(addresses, lanes);
     isa::Row chosen;
     Simd::expand(chosen, lanes);
-    if (!same_word_shares) return by_counting(addresses, lanes);
     u32 lowest = ~0U, highest = 0;
     for (u32 lane = 0; lane < kWarpSize; ++lane) {
       lowest = std::min(lowest, addresses[lane] | ~chosen[lane]);
       highest = std::max(highest, addresses[lane] & chosen[lane]);
     }
-    const u32 rows = (highest - lowest) / kWavefrontBytes + 1;
+    const u32 rows = (highest / kBankBytes - lowest / kBankBytes) / kWarpSize + 1;
     if (rows <= kRowsInAByte) return by_bits(addresses, chosen, addresses[isa::first_lane(lanes)]);
     return rows <= kMostMarkedRows ? by_marks(addresses, chosen, lowest, rows)
                                    : by_narrowing<Simd>(addresses, chosen, lanes);

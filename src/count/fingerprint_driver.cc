@@ -54,10 +54,6 @@ class Fingerprinter : public exec::UnreadCounters {
   void on_warp(const isa::Warp&) {}
   void on_run(const isa::Instruction&, isa::LaneMask) {}
   void on_stop(const isa::Instruction&, isa::LaneMask) {}
-  void on_guard(const isa::Instruction& instruction, isa::LaneMask active, isa::LaneMask executed) {
-    if (instruction.flow != isa::Flow::Next) add(u64{instruction.index} << 32 | active);
-    if (executed != active) add(u64{instruction.index} << 32 | executed);
-  }
   template <class Simd>
   void on_step(const isa::Step& step, const isa::Effects& effects) {
     const isa::Instruction& in = step.instruction;
@@ -96,6 +92,10 @@ class Fingerprinter : public exec::UnreadCounters {
 
  private:
   void add(u64 value) { hash_ = std::rotl((hash_ ^ value) * kMultiplier + 1, 29); }
+  void on_guard(const isa::Instruction& instruction, isa::LaneMask active, isa::LaneMask executed) {
+    if (instruction.flow != isa::Flow::Next) add(u64{instruction.index} << 32 | active);
+    if (executed != active) add(u64{instruction.index} << 32 | executed);
+  }
   // Bank conflicts do not depend on where a pattern lies.
   void add_access(const Access& access, bool place_matters) {
     if (!access.lanes) return;

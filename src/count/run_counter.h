@@ -41,12 +41,6 @@ class RunCounter : private Counter {
     Counter::on_step<Simd>(step, effects);
   }
 
-  void on_guard(const isa::Instruction& instruction, isa::LaneMask active, isa::LaneMask executed) {
-    if (executed == active) return;
-    sums_[instruction.index].threads_off += std::popcount(active & ~executed);
-    sums_[instruction.index].issues_off += executed == 0;
-  }
-
   // For the steps that are not uneventful.
   template <class Simd>
   void on_step(const isa::Step& step, const isa::Effects& effects) {
@@ -123,6 +117,11 @@ class RunCounter : private Counter {
   };
 
   static std::uint64_t pass_of(isa::LaneMask active) { return std::uint64_t{1} * std::popcount(active) << 32 | 1; }
+  void on_guard(const isa::Instruction& instruction, isa::LaneMask active, isa::LaneMask executed) {
+    if (executed == active) return;
+    sums_[instruction.index].threads_off += std::popcount(active & ~executed);
+    sums_[instruction.index].issues_off += executed == 0;
+  }
   void reassign(Sheet& sheet, std::uint32_t subpartition);
   void transfer(Sheet& sheet);
   std::size_t transfer_from(Sheet& sheet, std::size_t first);

@@ -38,7 +38,9 @@ struct AccessPattern {
       return ((low[lane] << shift) ^ (origin + distances[lane])) | (kGlobal ? high[lane] ^ high[0] : 0);
     });
     lowest = first - offsets[0];
-    return follows && (first & phase_mask) == phase;
+    // The lanes were compared in 32 bits.
+    const bool wraps = kGlobal && origin - offsets[0] > -span;
+    return follows && (first & phase_mask) == phase && !wraps;
   }
 
   void prefetch_later_repeat(const std::byte* host) {

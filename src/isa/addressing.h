@@ -71,7 +71,8 @@ void compute_addresses(const Warp& warp, const Instruction& in, int source, i32 
     access.shape = Access::Shape::Broadcast;
     return;
   }
-  if (span == (last - leader) * bytes && all_follow(bytes)) {
+  const bool wraps = kWide && low[last] < low[leader];
+  if (span == (last - leader) * bytes && !wraps && all_follow(bytes)) {
     access.shape = Access::Shape::Contiguous;
     access.base -= u64{leader} * bytes;
     return;

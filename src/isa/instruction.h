@@ -34,6 +34,9 @@ struct Operand {
 struct Predicate {
   static constexpr u8 kTrue = 7, kFirstUniform = 8, kDiscard = 16, kCount = 17;
 
+  bool is_constant() const { return index % 8 == kTrue; }
+  bool always_holds() const { return is_constant() && !flip; }
+
   u8 index = kTrue;
   i8 flip = 0;  // -1 for !P
 };

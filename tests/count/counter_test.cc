@@ -85,6 +85,16 @@ TEST(Counting, SharedWavefrontsAreTheMostWordsInOneBankHoweverFarTheLanesSpread)
   }
 }
 
+TEST(Counting, TwoBytesConflictIfTheirWordsShareABankWhereverTheyLieInThem) {
+  for (std::uint32_t first = 0; first < 4; ++first) {
+    for (std::uint32_t second = 4; second < 5000; ++second) {
+      isa::Access access{.lanes = isa::kAllLanes, .bytes = 1};
+      for (std::uint32_t lane = 0; lane < isa::kWarpSize; ++lane) access.low[lane] = lane ? second : first;
+      ASSERT_EQ(shared_cost(access, {.op = isa::MemoryOp::Load}).actual, second / 4 % 32 ? 1 : 2) << second;
+    }
+  }
+}
+
 TEST(Counting, SmsDifferByOneBlockAtMost) {
   SassKernel kernel("NOP");
   LaunchCounts counts;

@@ -275,5 +275,20 @@ TEST(NativeCode, AnAffineAddressThatLeavesItsMemoryFaultsAsEver) {
   }
 }
 
+// The handler meets it in the first of these blocks, a repeated access in the second, and a trace in the third.
+TEST(NativeCode, AnIndexThatWrapsWithinAWarpDoesNotGoOnIntoTheNextBytes) {
+  for (const std::uint32_t block : {1, 50, 400}) {
+    SassKernel kernel(
+        fmt::format("S2R R6, SR_CTAID.X; LEA R6, R6, R0, 0x5; IADD3 R6, R6, -{0}, RZ; UMOV UR4, {0}; UMOV UR5, {1};"
+                    "LDG.E.U8 R7, [R6.U32+UR4]; STG.E [R4.64], R7",
+                    32 * block + 5, (SassKernel::kBuffer >> 32) - 1));
+    const std::optional<KernelFault> fault = run_plain(kernel.launch(block + 1, 32), 1);
+    ASSERT_TRUE(fault) << block;
+    EXPECT_EQ(fault->fault.kind, isa::FaultKind::IllegalAddress);
+    EXPECT_EQ(fault->block.x, block);
+    EXPECT_EQ(fault->thread.x, 5U);
+  }
+}
+
 }  // namespace
 }  // namespace warpgrind::exec

@@ -2,7 +2,6 @@
 #include "exec/native/affine.h"
 
 #include <algorithm>
-#include <bit>
 #include <set>
 
 namespace warpgrind::exec {
@@ -89,7 +88,7 @@ Value AffineBuilder::read(isa::Operand operand, u32 word) {
 
 Value AffineBuilder::test(isa::Predicate predicate) {
   const u32 flip = predicate.flip ? ~0U : 0;
-  if (predicate.index % 8 == isa::Predicate::kTrue) return ~flip;
+  if (predicate.is_constant()) return ~flip;
   const auto found = written_.find({Place::Kind::Predicate, predicate.index});
   return found != written_.end() && found->second ? apply(Xor, *found->second, flip) : fail();
 }

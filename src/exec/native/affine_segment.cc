@@ -88,6 +88,7 @@ class SegmentFinder {
     const Affine added_high = builder_.affine(global ? builder_.read(operands.uniform, 1) : 0);
     if (builder_.take_failure() || !high.is_uniform() || !std::ranges::equal(low.lanes.lane, pattern.distances.lane))
       return false;
+    if (global && !builder_.require_between(low, 0, ~0U)) return false;
 
     const std::int64_t lowest = std::int64_t{in.offset} - pattern.offsets[0];
     const AccessGroup wanted{.memory = global ? launch_.state().memory : nullptr,
@@ -160,7 +161,7 @@ std::unique_ptr<AffineSegment> find_affine_segment(std::span<const PathStep> pat
   for (bool was_cut = false;; was_cut = true) {
     const std::span<const PathStep> part = path.subspan(first, end - first);
     auto segment = std::make_unique<AffineSegment>(
-        AffineSegment{.first = first, .patterns = SamePatterns(accesses), .is_sample_unusual = was_cut});
+        AffineSegment{.first = first, .patterns = SamePatterns(accesses), .was_cut = was_cut});
     if (std::ranges::none_of(part, is_access)) return segment;
     end = first + SegmentFinder(launch, accesses, sample, *segment).take(part);
     if (end - first < part.size()) continue;

@@ -49,7 +49,7 @@ struct AffineSegment {
   std::vector<std::pair<isa::Predicate, bool>> guards;  // that were set before it, and are guessed
   std::vector<AccessGroup> groups;
   SamePatterns patterns;
-  bool is_sample_unusual = false;  // another warp may give a longer one
+  bool was_cut = false;  // so another sample may give a longer one
 };
 
 // `sample` is about to execute the path, with all its lanes.

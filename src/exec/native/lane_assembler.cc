@@ -310,7 +310,7 @@ void LaneAssembler::write_float(isa::Operand operand, const Value& value) {
 
 Value LaneAssembler::test(isa::Predicate predicate) {
   const u32 flip = predicate.flip ? ~0U : 0;
-  if (predicate.index % 8 == isa::Predicate::kTrue) return ~flip;
+  if (predicate.is_constant()) return ~flip;
   std::optional<Value> condition = find(Home::Predicate, predicate.index);
   if (!condition) {
     condition = expand(host::predicate(predicate.index));

@@ -43,8 +43,6 @@ Known what_is_known(const Instruction& in, const isa::Program& program) {
   return is_arithmetic && in.flow == isa::Flow::Next ? Known::Reads : Known::Nothing;
 }
 
-bool is_always(Predicate predicate) { return predicate.index % 8 == Predicate::kTrue && !predicate.flip; }
-
 void mark(Bits bits, std::uint32_t bit, bool is_live) {
   bits[bit / 64] = (bits[bit / 64] & ~(1ULL << bit % 64)) | std::uint64_t{is_live} << bit % 64;
 }
@@ -57,7 +55,7 @@ void mark(Bits bits, isa::Operand operand, bool is_live) {
 // From what is live after the instruction.
 void step_back(const Instruction& in, Known known, Bits bits) {
   if (known == Known::Nothing) return void(std::ranges::fill(bits, ~std::uint64_t{0}));
-  if (known == Known::Reads || is_always(in.guard)) {
+  if (known == Known::Reads || in.guard.always_holds()) {
     for (const isa::Operand result : in.dst) mark(bits, result, known == Known::Reads);
     for (const Predicate result : in.dst_predicate) mark(bits, result.index, known == Known::Reads);
   }
@@ -79,8 +77,8 @@ Liveness::Liveness(const isa::Program& program)
     for (std::size_t index = known.size(); index-- > 0;) {
       const Instruction& in = program.instructions[index];
       const bool jumps = in.facts.op == Op::Branch;
-      const bool leaves =
-          (jumps || in.facts.op == Op::Exit) && is_always(in.guard) && is_always(in.src_predicate[0]) && !in.unguarded;
+      const bool leaves = (jumps || in.facts.op == Op::Exit) && in.guard.always_holds() &&
+                          in.src_predicate[0].always_holds() && !in.unguarded;
       for (std::size_t word = 0; word < words_; ++word)
         bits[word] = (leaves ? 0 : before(index + 1)[word]) | (jumps ? before(index + in.offset)[word] : 0);
       step_back(in, known[index], bits);

@@ -22,7 +22,7 @@ namespace warpgrind::exec {
     entries_[step.instruction->index].starts[variant == Partial ? Partial : Affine].visits = 0;
   if (variant == Affine) {
     plan.segment = find_affine_segment(plan.path, launch_, accesses_, warp);
-    if (plan.segment->is_sample_unusual && visits + 1 < kVisitsBeforeCompiling + kMostSamples) return nullptr;
+    if (plan.segment->was_cut && visits + 1 < kVisitsBeforeCompiling + kMostSamples) return nullptr;
     if (plan.segment->steps.empty()) plan.segment.reset();
   }
   try {

@@ -28,7 +28,6 @@ struct Subject {
   bool plain_sources() const {
     return std::ranges::none_of(in.src, [](Operand x) { return x.modifiers || x.selector; });
   }
-  bool fixed_condition() const { return in.src_predicate[0].index % 8 == isa::Predicate::kTrue; }
 
   const isa::Instruction& in;
   const isa::Program& program;
@@ -236,7 +235,7 @@ bool is_simple_shift(const Subject& f) {
   return count.value_or(32) < 32 || (f.has(Left) != f.has(High) && !f.has(Wrap));
 }
 bool may_go_either_way(const Subject& f) { return !f.is({Relation::Never, Relation::Always}); }
-bool is_simple_min_or_max(const Subject& f) { return f.fixed_condition() && !f.sets(0) && !f.sets(1); }
+bool is_simple_min_or_max(const Subject& f) { return f.in.src_predicate[0].is_constant() && !f.sets(0) && !f.sets(1); }
 
 void select(const Form& f) { f.result(f.a.select(f.condition(0), f.exact_real(0), f.exact_real(1))); }
 
@@ -274,7 +273,7 @@ constexpr RecipeRow kRecipes[] = {
      Op::BeginRegion,
      {},
      [](const Form& f) { f.a.join_convergence(f.in.facts.region); },
-     [](const Subject& f) { return f.in.uneventful && f.fixed_condition() && !f.in.src_predicate[0].flip; }},
+     [](const Subject& f) { return f.in.uneventful && f.in.src_predicate[0].always_holds(); }},
 };
 
 }  // namespace

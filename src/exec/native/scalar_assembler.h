@@ -23,7 +23,7 @@ class ScalarAssembler {
   void check_row(isa::u32 row, const isa::Row& distances);
   void load(const Xbyak::Reg32& to, Scalar scalar);
   void compute(const ScalarProgram::Node& node);
-  void operate(LaneOp op, isa::u32 constant);
+  void operate(LaneOp op, isa::u32 shift);
   void add_pair(Scalar low, Scalar high);
   void locate(AccessGroup& group);
   void locate_in_page(const AccessGroup& group);

@@ -28,6 +28,7 @@ struct Trace {
   };
 
   struct Exit {
+    // What follows: any trace, the handler, the driver, or the trace that takes nothing to be affine.
     enum class Reason : std::uint8_t { End, NeedsStep, EndOfRun, NotAffine };
 
     const isa::Instruction *next = nullptr, *last = nullptr;

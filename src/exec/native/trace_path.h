@@ -17,7 +17,8 @@ struct TraceLimits {
   // The observer needs only a trace's counters. Otherwise one ends where the warp goes back in the program, and before
   // it exits or waits at a barrier.
   bool counts_suffice = false;
-  std::function<bool(const isa::Instruction& last, const isa::Instruction& next)> ends_between;  // may be empty
+  // It may be empty, and must be if counts suffice, as it is not asked where a trace goes round.
+  std::function<bool(const isa::Instruction& last, const isa::Instruction& next)> ends_between;
 };
 
 // How one instruction's guard came out in the steps that were not compiled.
