@@ -75,7 +75,9 @@ class Fingerprinter : public exec::UnreadCounters {
       case Space::Texture: add_access(effects.global, true);
     }
   }
-  void on_pattern(const isa::Instruction& instruction) { patterns_[instruction.index] = last_pattern_; }
+  void on_pattern(const isa::Instruction& instruction, const Access& access) {
+    patterns_[instruction.index] = pattern_hash(access);
+  }
   void on_repeat(const isa::Instruction& instruction, const exec::AccessPattern& pattern) {
     add(patterns_[instruction.index]);
     if (instruction.memory.space == Space::Global) add(pattern.last_lowest + pattern.offsets[0]);
@@ -99,7 +101,7 @@ class Fingerprinter : public exec::UnreadCounters {
   // Bank conflicts do not depend on where a pattern lies.
   void add_access(const Access& access, bool place_matters) {
     if (!access.lanes) return;
-    add(last_pattern_ = pattern_hash(access));
+    add(pattern_hash(access));
     if (place_matters) add(access.address(isa::first_lane(access.lanes)));
   }
   void add_work(const isa::AsyncWork& work) {
@@ -109,7 +111,6 @@ class Fingerprinter : public exec::UnreadCounters {
   }
 
   u64 sum_ = 0, hash_ = 0;
-  u32 last_pattern_ = 0;
   std::vector<u32> patterns_;  // by Instruction::index
 };
 

@@ -10,7 +10,7 @@ namespace warpgrind::count {
 RunCounter::RunCounter(const exec::Launch& launch)
     : Counter(launch), instructions_(launch.program().instructions), pattern_costs_(instructions_.size()) {}
 
-void RunCounter::on_pattern(const isa::Instruction& instruction) {
+void RunCounter::on_pattern(const isa::Instruction& instruction, const isa::Access& access) {
   const auto [first, end] = traces_by_repeat_.equal_range(&instruction);
   for (Sheet& sheet : sheets_) {
     if (sheet.sums.empty()) continue;
@@ -19,7 +19,9 @@ void RunCounter::on_pattern(const isa::Instruction& instruction) {
     sums.add(repeated_cost(instruction), std::exchange(sums.repeats, 0));
   }
   for (auto holder = first; holder != end; ++holder) settle(traces_[holder->second]);
-  pattern_costs_[instruction.index] = last_cost_;
+  const isa::MemoryUse& use = instruction.memory;
+  pattern_costs_[instruction.index] =
+      use.space == isa::Space::Global ? global_cost(access, use) : shared_cost(access, use);
 }
 
 void RunCounter::reassign(Sheet& sheet, std::uint32_t subpartition) {

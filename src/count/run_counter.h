@@ -48,8 +48,9 @@ class RunCounter : private Counter {
     on_guard(instruction, step.active, step.executed);
     if (!step.executed) return;
     if (RememberedCosts::has_one_space(instruction.memory)) {
-      sums_[instruction.index].add(last_cost_ = costs_.of<Simd>(instruction, effects), 1);
-      last_shared_wavefronts_ = last_cost_.actual;
+      const AccessCost cost = costs_.of<Simd>(instruction, effects);
+      sums_[instruction.index].add(cost, 1);
+      last_shared_wavefronts_ = cost.actual;
     } else if (is_irregular(instruction, effects)) {
       select(sheet_->subpartition);
       on_irregular(instruction, effects);
@@ -64,7 +65,7 @@ class RunCounter : private Counter {
     return sheet_->counters_by_trace[trace.number];
   }
 
-  void on_pattern(const isa::Instruction& instruction);
+  void on_pattern(const isa::Instruction& instruction, const isa::Access& access);
   void on_repeat(const isa::Instruction& instruction, const exec::AccessPattern&) {
     ++sums_[instruction.index].repeats;
   }
@@ -140,7 +141,6 @@ class RunCounter : private Counter {
   Sheet* sheet_ = nullptr;
   Sums* sums_ = nullptr;
   Begun* begun_ = nullptr;
-  AccessCost last_cost_;
   std::vector<AccessCost> pattern_costs_;  // by Instruction::index
   std::vector<KnownTrace> traces_;         // by Trace::number
   std::multimap<const isa::Instruction*, std::uint32_t> traces_by_repeat_;

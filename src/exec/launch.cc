@@ -87,15 +87,13 @@ Launch::Launch(const gpu::GpuSpec& gpu, const Kernel& kernel, const LaunchConfig
     : gpu_(gpu),
       kernel_(kernel),
       config_(config),
-      occupancy_(launch_occupancy(gpu, kernel.info, config, registers_per_thread())),
-      thread_indices_(thread_index_rows(config.block)) {
+      occupancy_(launch_occupancy(gpu, kernel.info, config, registers_per_thread())) {
   constexpr std::uint32_t kSharedGranule = 128;
   const std::uint32_t own_shared = round_up(kernel.info.static_shared_bytes, 16) + config.dynamic_shared_bytes;
   state_ = {.program = &kernel.program,
             .memory = &memory,
             .system_calls = system_calls,
             .constant_banks = kernel.constant_banks,
-            .thread_indices = thread_indices_.data(),
             .grid = config.grid,
             .block = config.block,
             .cluster = config.cluster.value_or(Dim3{}),
@@ -105,9 +103,18 @@ Launch::Launch(const gpu::GpuSpec& gpu, const Kernel& kernel, const LaunchConfig
             .clock_khz = gpu.clock_khz};
   bank_zero_ = fill_bank_zero(*this, parameters);
   state_.constant_banks[0] = bank_zero_;
-  launch_rows_.reserve(kernel.program.launch_rows.size());
+  LaunchConstants constants{.kernel = kernel.serial.value(),
+                            .program = &kernel.program,
+                            .memory = &memory,
+                            .block = config.block,
+                            .cluster_size = cluster_size(),
+                            .shared_bytes = state_.shared_bytes,
+                            .thread_indices = thread_index_rows(config.block)};
+  constants.rows.reserve(kernel.program.launch_rows.size());
   for (const isa::LaunchRow& row : kernel.program.launch_rows)
-    launch_rows_.push_back(isa::splat(value_of(row, state_)));
+    constants.rows.push_back(isa::splat(value_of(row, state_)));
+  constants_ = std::make_shared<const LaunchConstants>(std::move(constants));
+  state_.thread_indices = constants_->thread_indices.data();
 }
 
 Dim3 Launch::index_in_clusters(std::uint64_t number) const {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,6 +14,7 @@
 
 #include "base/dim3.h"
 #include "exec/kernel.h"
+#include "exec/launch_constants.h"
 #include "gpu/occupancy.h"
 #include "isa/fault.h"
 
@@ -61,7 +63,8 @@ class Launch {
     return std::span(bank_zero_).subspan(kernel_.info.parameter_offset, kernel_.info.parameter_bytes);
   }
   const isa::LaunchState& state() const { return state_; }
-  const isa::Row* launch_rows() const { return launch_rows_.data(); }
+  const isa::Row* launch_rows() const { return constants_->rows.data(); }
+  const std::shared_ptr<const LaunchConstants>& constants() const { return constants_; }
   std::uint64_t block_count() const { return config_.grid.count(); }
 
   std::uint32_t cluster_size() const { return state_.cluster.count(); }
@@ -98,7 +101,7 @@ class Launch {
   LaunchConfig config_;
   gpu::Occupancy occupancy_;
   std::vector<std::byte> bank_zero_;
-  std::vector<isa::Row> thread_indices_, launch_rows_;
+  std::shared_ptr<const LaunchConstants> constants_;
   isa::LaunchState state_;
   std::function<void(std::uint64_t)> give_way_;
   std::uint64_t pause_count_ = 0;

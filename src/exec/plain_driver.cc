@@ -10,7 +10,7 @@ struct NoObserver : UnreadCounters {
   void on_warp(const isa::Warp&) {}
   void on_run(const isa::Instruction&, isa::LaneMask) {}
   void on_stop(const isa::Instruction&, isa::LaneMask) {}
-  void on_pattern(const isa::Instruction&) {}
+  void on_pattern(const isa::Instruction&, const isa::Access&) {}
   void on_repeat(const isa::Instruction&, const AccessPattern&) {}
   template <class Simd>
   void on_step(const isa::Step&, const isa::Effects&) {}

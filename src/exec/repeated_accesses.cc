@@ -178,12 +178,18 @@ bool AccessPattern::repeat_for(isa::Warp& warp, const isa::Instruction& instruct
                 global ? static_cast<void*>(warp.rows(operands.high)) : warp.block->shared);
 }
 
-bool RepeatedAccesses::replace(Entry& entry, const isa::Instruction& instruction, const isa::Effects& effects) const {
+void RepeatedAccesses::forget_pages() {
+  for (const isa::Instruction* instruction : learnt_) {
+    if (instruction->memory.space == Space::Global) pattern(*instruction)->valid_count = 0;
+  }
+}
+
+bool RepeatedAccesses::replace(Entry& entry, const isa::Instruction& instruction, const isa::Effects& effects) {
   constexpr u32 kLongestWait = 1024, kSectorBytes = 32;
   constexpr u64 kWidestSpan = 1 << 30;
   entry.wait = entry.next_wait;
   entry.next_wait = std::min(2 * entry.next_wait, kLongestWait);
-  const isa::SimdTarget target = launch_.program().target;
+  const isa::SimdTarget target = constants_.program->target;
   // The portable target stays with the handlers, so that tests have a reference.
   if (!is_plain_move(instruction) || target == isa::SimdTarget::Portable) return false;
 
@@ -196,17 +202,21 @@ bool RepeatedAccesses::replace(Entry& entry, const isa::Instruction& instruction
   }
   if (highest - lowest > kWidestSpan) return false;
 
-  if (!entry.pattern) entry.pattern = std::make_unique<AccessPattern>();
+  if (!entry.pattern) {
+    entry.pattern = std::make_unique<AccessPattern>();
+    learnt_.push_back(&instruction);
+  }
+  entry.sample = std::make_unique<isa::Access>(access);
   AccessPattern& pattern = *entry.pattern;
   for (u32 lane = 0; lane < kWarpSize; ++lane) {
     pattern.distances[lane] = access.address(lane) - access.address(0);
     pattern.offsets[lane] = access.address(lane) - lowest;
   }
   pattern.scale = instruction.src[0].selector;
-  pattern.memory = launch_.state().memory;
-  pattern.lag = round_up<u32>(8, divide_up<u32>(launch_.config().block.count(), kWarpSize));
+  pattern.memory = constants_.memory;
+  pattern.lag = round_up<u32>(8, divide_up<u32>(constants_.block.count(), kWarpSize));
   pattern.span = highest - lowest + access.bytes;
-  pattern.valid_count = global ? 0 : std::max(launch_.state().shared_bytes + 1, pattern.span) - pattern.span;
+  pattern.valid_count = global ? 0 : std::max(constants_.shared_bytes + 1, pattern.span) - pattern.span;
   pattern.phase_mask = (lowest == highest ? access.bytes : global ? kSectorBytes : std::max<u32>(access.bytes, 4)) - 1;
   pattern.phase = access.address(0) & pattern.phase_mask;
   pattern.signature =

@@ -5,10 +5,11 @@
 
 #include <array>
 #include <memory>
+#include <span>
 #include <utility>
 #include <vector>
 
-#include "exec/launch.h"
+#include "exec/launch_constants.h"
 #include "isa/simd.h"
 
 namespace warpgrind::exec {
@@ -81,7 +82,8 @@ struct AccessOperands {
 // For one host thread.
 class RepeatedAccesses {
  public:
-  explicit RepeatedAccesses(const Launch& launch) : launch_(launch), entries_(launch.program().instructions.size()) {}
+  explicit RepeatedAccesses(const LaunchConstants& constants)
+      : constants_(constants), entries_(constants.program->instructions.size()) {}
 
   // Once there is one, it stays at that address.
   AccessPattern* pattern(const isa::Instruction& instruction) const {
@@ -94,20 +96,26 @@ class RepeatedAccesses {
     if (--entry.wait != 0 || !replace(entry, instruction, effects)) return false;
     return ++changes_, true;
   }
+  // The access from which the instruction's pattern was learnt, and all instructions that have one.
+  const isa::Access& sample(const isa::Instruction& instruction) const { return *entries_[instruction.index].sample; }
+  std::span<const isa::Instruction* const> learnt() const { return learnt_; }
+  void forget_pages();
   // How often it has learnt.
   const std::uint64_t& changes() const { return changes_; }
 
  private:
   struct Entry {
     std::unique_ptr<AccessPattern> pattern;
+    std::unique_ptr<isa::Access> sample;
     std::uint32_t wait = 8, next_wait = 16;  // misses before it learns; ever more, as some never repeat
   };
 
-  bool replace(Entry& entry, const isa::Instruction& instruction, const isa::Effects& effects) const;
+  bool replace(Entry& entry, const isa::Instruction& instruction, const isa::Effects& effects);
 
-  const Launch& launch_;
+  const LaunchConstants& constants_;
   std::uint64_t changes_ = 0;
   std::vector<Entry> entries_;  // by Instruction::index
+  std::vector<const isa::Instruction*> learnt_;
 };
 
 // Compiled code that has built patterns in is counted at their cost, so it holds only while they stay the same.

@@ -5,9 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "exec/hot_code.h"
 #include "exec/launch.h"
-#include "exec/native/native_code.h"
-#include "exec/repeated_accesses.h"
 
 namespace warpgrind::exec {
 
@@ -29,8 +28,8 @@ class UnreadCounters {
 //
 // An observer with `on_run(first, active)` is spared the uneventful steps. A run is the instructions from `first` up to
 // the next one that may change the flow, or up to an `on_stop(instruction, active)`. All have the same active lanes.
-// After `on_pattern(instruction)`, which follows an `on_step`, it gets `on_repeat(instruction, pattern)` for accesses
-// that cost the same as that one.
+// After `on_pattern(instruction, access)` it gets `on_repeat(instruction, pattern)` for accesses that cost the same as
+// that one, which may be of an earlier launch.
 //
 // What a trace executes is in no run. The observer gives it `counters_of(trace)`, and may have
 // `on_trace(trace, exit, warp, frame)`. Its `trace_limits()` say where one ends.
@@ -43,8 +42,16 @@ class WarpRunner : public TraceFrame {
  public:
   template <class... Args>
   explicit WarpRunner(const Launch& launch, Args&&... args)
-      : observer(std::forward<Args>(args)...), accesses_(launch), native_(launch, accesses_, trace_limits()) {
+      : observer(std::forward<Args>(args)...), hot_(hot_code(launch)) {
     effects = &effects_;
+    if constexpr (kByRuns) {
+      for (const isa::Instruction* in : hot_->accesses.learnt()) observer.on_pattern(*in, hot_->accesses.sample(*in));
+    }
+  }
+  WarpRunner(const WarpRunner&) = delete;
+  WarpRunner& operator=(const WarpRunner&) = delete;
+  ~WarpRunner() {
+    if (hot_ && steps >= kStepsWorthKeeping) keep_hot_code(std::move(hot_));
   }
 
   // Executes a Ready warp up to an instruction that may change the flow, and perhaps past some, but not past the end of
@@ -63,7 +70,7 @@ class WarpRunner : public TraceFrame {
       if constexpr (requires { observer.before_step(); }) observer.before_step();
       const isa::Step step = isa::step(warp, effects_);
       observer.template on_step<Simd>(step, effects_);
-      if (kByRuns && step.instruction.guard.index != isa::Predicate::kTrue) native_.note(step);
+      if (kByRuns && step.instruction.guard.index != isa::Predicate::kTrue) hot_->native.note(step);
       if (step.instruction.facts.starts_work && step.executed) [[unlikely]] {
         take_work(warp);
       }
@@ -72,8 +79,8 @@ class WarpRunner : public TraceFrame {
         return &step.instruction;
       }
       if constexpr (kByRuns) {
-        if (step.executed == isa::kAllLanes && accesses_.learn(step.instruction, effects_))
-          observer.on_pattern(step.instruction);
+        if (step.executed == isa::kAllLanes && hot_->accesses.learn(step.instruction, effects_))
+          observer.on_pattern(step.instruction, hot_->accesses.sample(step.instruction));
       }
     }
   }
@@ -94,9 +101,11 @@ class WarpRunner : public TraceFrame {
   static constexpr bool kByRuns = requires(Observer o, isa::Instruction in) { o.on_run(in, 0); };
   static constexpr bool kStops = requires(Observer o, isa::Instruction in) { o.stops_at(in); };
 
-  TraceLimits trace_limits() const {
-    if constexpr (kByRuns) return observer.trace_limits();
-    return {};
+  static constexpr std::uint64_t kStepsWorthKeeping = 256;
+
+  std::unique_ptr<HotCode> hot_code(const Launch& launch) const {
+    if constexpr (kByRuns) return take_hot_code(launch.constants(), observer.trace_limits());
+    return nullptr;
   }
 
   [[gnu::noinline]] void take_work(isa::Warp& warp) {
@@ -124,7 +133,7 @@ class WarpRunner : public TraceFrame {
       if constexpr (kStops) {
         if (observer.stops_at(*warp.next)) return nullptr;
       }
-      const Trace* trace = native_.at(warp, std::exchange(may_be_affine, true));
+      const Trace* trace = hot_->native.at(warp, std::exchange(may_be_affine, true));
       if (!trace) {
         begin_run(warp, is_in_run);
         if (interpret(warp)) continue;
@@ -149,18 +158,17 @@ class WarpRunner : public TraceFrame {
       ++warp.next;
       next.handler(warp, next, warp.active | static_cast<isa::LaneMask>(next.widen), effects_);
     } else {
-      AccessPattern* pattern = accesses_.pattern(next);
+      AccessPattern* pattern = hot_->accesses.pattern(next);
       if (!pattern || (warp.active & warp.test(next.guard)) != isa::kAllLanes || !pattern->repeat_for(warp, next))
         return false;
       ++warp.next;
       observer.on_repeat(next, *pattern);
-      native_.note({next, isa::kAllLanes, isa::kAllLanes});
+      hot_->native.note({next, isa::kAllLanes, isa::kAllLanes});
     }
     return ++steps, true;
   }
 
-  RepeatedAccesses accesses_;
-  NativeCode native_;
+  std::unique_ptr<HotCode> hot_;  // null for an observer that sees every step
   isa::Effects effects_;
 };
 

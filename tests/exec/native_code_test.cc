@@ -232,8 +232,8 @@ struct HotKernel {
 
   SassKernel kernel;
   const Launch& launch = kernel.launch(1000, 32);
-  RepeatedAccesses accesses{launch};
-  NativeCode native{launch, accesses, {.counts_suffice = true}};
+  RepeatedAccesses accesses{*launch.constants()};
+  NativeCode native{*launch.constants(), accesses, {.counts_suffice = true}};
   Block block{launch};
   isa::Warp& warp = block.warps()[0];
   isa::Effects effects{};

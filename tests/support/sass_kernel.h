@@ -34,18 +34,24 @@ class SassKernel {
     kernel.info = {
         .signature = "test()", .arch = 90, .registers = 32, .static_shared_bytes = 4096, .parameter_offset = 0x210};
     kernel.program = isa::decode_program(90, {&code, 1}, nullptr, target);
-    memory_.map_pages(kBuffer, isa::AddressSpace::kPageBytes, reinterpret_cast<std::byte*>(words.data()));
+    map(words.data());
+  }
+
+  // Null unmaps the buffer.
+  void map(std::uint32_t* host) {
+    memory_.map_pages(kBuffer, isa::AddressSpace::kPageBytes, reinterpret_cast<std::byte*>(host));
   }
 
   exec::Launch& launch(std::uint32_t blocks, std::uint32_t threads) { return launch(blocks, Dim3{threads}); }
   exec::Launch& launch(std::uint32_t blocks, Dim3 threads) {
     static const gpu::GpuSpec gpu = gpu::load_gpu("h100");
     launch_ = std::make_unique<exec::Launch>(gpu, kernel, exec::LaunchConfig{.grid = {blocks}, .block = threads},
-                                             std::as_bytes(std::span(&kBuffer, 1)), memory_, nullptr);
+                                             std::as_bytes(std::span(&parameter, 1)), memory_, nullptr);
     return *launch_;
   }
 
   exec::Kernel kernel;
+  isa::DeviceAddr parameter = kBuffer;
   std::vector<std::uint32_t> words;
 
  private:

@@ -76,11 +76,11 @@ bool AffineBuilder::require_between(const Affine& value, u32 first, u32 last) {
 
 Value AffineBuilder::read(isa::Operand operand, u32 word) {
   const u32 row = operand.row + word;
-  if (operand.file == isa::File::Launch) return launch_.launch_rows()[row][0];
+  if (operand.file == isa::File::Launch) return constants_.rows[row][0];
   if (const auto found = written_.find({Place::Kind::Row, row}); found != written_.end())
     return found->second ? *found->second : fail();
   const Row& now = sample_.reg(row);
-  if (row - launch_.program().first_uniform_row < launch_.program().uniform_rows)
+  if (row - constants_.program->first_uniform_row < constants_.program->uniform_rows)
     return value_of({node({Node::Kind::Row, row}, now[0])});
   if (!is_regular(now)) return fail();
   return value_of({node({Node::Kind::Row, row}, now[0]), program_.row_distances[row] = distances_in(now)});
@@ -115,9 +115,9 @@ void AffineBuilder::forget(const isa::Instruction& instruction) {
 }
 
 Value AffineBuilder::thread_index(int axis) {
-  const auto of_warp = [&](std::size_t warp) { return launch_.state().thread_indices[3 * warp + axis]; };
+  const auto of_warp = [&](std::size_t warp) { return constants_.thread_indices[3 * warp + axis]; };
   const Row own = of_warp(sample_.index), distances = distances_in(own);
-  for (std::size_t warp = 0; warp < launch_.config().block.count() / kWarpSize; ++warp) {
+  for (std::size_t warp = 0; warp < constants_.block.count() / kWarpSize; ++warp) {
     if (!are_equal(distances_in(of_warp(warp)), distances)) return fail();
   }
   return value_of({node({Node::Kind::ThreadIndex, static_cast<u32>(axis)}, own[0]), distances});

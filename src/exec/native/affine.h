@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "exec/launch.h"
+#include "exec/launch_constants.h"
 #include "exec/native/lane_builder.h"
 #include "exec/native/trace.h"
 
@@ -68,7 +68,7 @@ struct ScalarProgram {
 // Follows the recipes of some of a whole warp's instructions, in their order.
 class AffineBuilder final : public LaneBuilder {
  public:
-  AffineBuilder(const Launch& launch, const isa::Warp& sample) : launch_(launch), sample_(sample) {}
+  AffineBuilder(const LaunchConstants& constants, const isa::Warp& sample) : constants_(constants), sample_(sample) {}
 
   // Whether it has met something that is not affine since the last call. All that followed is then meaningless.
   bool take_failure() { return std::exchange(has_failed_, false); }
@@ -112,7 +112,7 @@ class AffineBuilder final : public LaneBuilder {
   Value greater(const Affine& a, const Affine& b);
   void assign(Place place, const Value& value);
 
-  const Launch& launch_;
+  const LaunchConstants& constants_;
   const isa::Warp& sample_;
   ScalarProgram program_;
   std::vector<isa::u32> in_sample_;  // by node

@@ -43,8 +43,9 @@ std::vector<bool> slice_of(std::span<const PathStep> path) {
 
 class SegmentFinder {
  public:
-  SegmentFinder(const Launch& launch, const RepeatedAccesses& accesses, const isa::Warp& sample, AffineSegment& segment)
-      : launch_(launch), accesses_(accesses), builder_(launch, sample), segment_(segment) {}
+  SegmentFinder(const LaunchConstants& constants, const RepeatedAccesses& accesses, const isa::Warp& sample,
+                AffineSegment& segment)
+      : constants_(constants), accesses_(accesses), builder_(constants, sample), segment_(segment) {}
 
   // Returns the steps that it could take. The segment is of use only if that is all.
   std::size_t take(std::span<const PathStep> path) {
@@ -91,7 +92,7 @@ class SegmentFinder {
     if (global && !builder_.require_between(low, 0, ~0U)) return false;
 
     const std::int64_t lowest = std::int64_t{in.offset} - pattern.offsets[0];
-    const AccessGroup wanted{.memory = global ? launch_.state().memory : nullptr,
+    const AccessGroup wanted{.memory = global ? constants_.memory : nullptr,
                              .low = low.scalar,
                              .high = high.scalar,
                              .added = added.scalar,
@@ -121,7 +122,7 @@ class SegmentFinder {
            ((group.phase + distance) & access.phase_mask) == access.phase;
   }
 
-  const Launch& launch_;
+  const LaunchConstants& constants_;
   const RepeatedAccesses& accesses_;
   AffineBuilder builder_;
   AffineSegment& segment_;
@@ -149,7 +150,7 @@ bool AccessGroup::move_to_page(AccessGroup& group, u64 lowest) {
   return range.count;
 }
 
-std::unique_ptr<AffineSegment> find_affine_segment(std::span<const PathStep> path, const Launch& launch,
+std::unique_ptr<AffineSegment> find_affine_segment(std::span<const PathStep> path, const LaunchConstants& constants,
                                                    const RepeatedAccesses& accesses, const isa::Warp& sample) {
   // Jumps that come first leave the sample as it is.
   const std::size_t first =
@@ -163,7 +164,7 @@ std::unique_ptr<AffineSegment> find_affine_segment(std::span<const PathStep> pat
     auto segment = std::make_unique<AffineSegment>(
         AffineSegment{.first = first, .patterns = SamePatterns(accesses), .was_cut = was_cut});
     if (std::ranges::none_of(part, is_access)) return segment;
-    end = first + SegmentFinder(launch, accesses, sample, *segment).take(part);
+    end = first + SegmentFinder(constants, accesses, sample, *segment).take(part);
     if (end - first < part.size()) continue;
     measure_groups(*segment, part);
     return segment;

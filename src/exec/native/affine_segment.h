@@ -53,7 +53,7 @@ struct AffineSegment {
 };
 
 // `sample` is about to execute the path, with all its lanes.
-std::unique_ptr<AffineSegment> find_affine_segment(std::span<const PathStep> path, const Launch& launch,
+std::unique_ptr<AffineSegment> find_affine_segment(std::span<const PathStep> path, const LaunchConstants& constants,
                                                    const RepeatedAccesses& accesses, const isa::Warp& sample);
 
 }  // namespace warpgrind::exec

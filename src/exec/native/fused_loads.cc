@@ -42,9 +42,9 @@ struct FusedLoads::Locate {
     if (!group.pattern.matches<Simd, kGlobal>(*warp.rows(operands.low), *warp.rows(operands.high), added, lowest))
       return nullptr;
     const u64 start = lowest + group.least, bytes = group.end - group.least;
-    const isa::LaunchState& launch = self.launch_.state();
-    const std::byte* host = kGlobal ? launch.memory->translate(start, bytes)
-                            : start < launch.shared_bytes && bytes <= launch.shared_bytes - start
+    const LaunchConstants& constants = self.constants_;
+    const std::byte* host = kGlobal ? constants.memory->translate(start, bytes)
+                            : start < constants.shared_bytes && bytes <= constants.shared_bytes - start
                                 ? warp.block->shared + start
                                 : nullptr;
     if (!host) return nullptr;
@@ -64,9 +64,9 @@ bool FusedLoads::is_worth_fusing(const isa::Instruction& access, const AccessPat
          (access.memory.bytes == 4 || (access.memory.bytes > 4 && pattern.has_runs(0)));
 }
 
-FusedLoads::FusedLoads(const Launch& launch, const RepeatedAccesses& accesses)
-    : locate(isa::compiled_for<Locate, bool, FusedLoads&, const isa::Warp&>(launch.program().target)),
-      launch_(launch),
+FusedLoads::FusedLoads(const LaunchConstants& constants, const RepeatedAccesses& accesses)
+    : locate(isa::compiled_for<Locate, bool, FusedLoads&, const isa::Warp&>(constants.program->target)),
+      constants_(constants),
       patterns_(accesses) {}
 
 bool FusedLoads::is_written(isa::Operand operand) const {

@@ -25,7 +25,7 @@ class FusedLoads {
     isa::Row lanes;
   };
 
-  FusedLoads(const Launch& launch, const RepeatedAccesses& accesses);
+  FusedLoads(const LaunchConstants& constants, const RepeatedAccesses& accesses);
 
   static bool is_worth_fusing(const isa::Instruction& access, const AccessPattern& pattern);
 
@@ -57,7 +57,7 @@ class FusedLoads {
   bool is_written(isa::Operand operand) const;
   static bool takes(const Group& group, const isa::Instruction& load, const AccessPattern& pattern);
 
-  const Launch& launch_;
+  const LaunchConstants& constants_;
   SamePatterns patterns_;
   std::vector<Group> groups_;
   std::vector<const isa::Instruction*> earlier_;

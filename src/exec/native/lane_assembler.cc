@@ -25,10 +25,10 @@ Xbyak::Address members_of(u32 barrier) {
 
 }  // namespace
 
-LaneAssembler::LaneAssembler(const Launch& launch, Xbyak::CodeGenerator& code)
-    : launch_(launch),
-      liveness_(launch.program()),
-      vector_bytes_(launch.program().target == isa::SimdTarget::Avx512 ? 64 : 32),
+LaneAssembler::LaneAssembler(const LaunchConstants& constants, Xbyak::CodeGenerator& code)
+    : constants_(constants),
+      liveness_(*constants.program),
+      vector_bytes_(constants.program->target == isa::SimdTarget::Avx512 ? 64 : 32),
       code_(code) {
   pool_.reserve(kPoolRows);
   std::copy_n(isa::kLaneBits.lane, std::size(PoolRow{}.lanes), pool_.emplace_back().lanes);
@@ -163,9 +163,9 @@ void LaneAssembler::assign(Home home, u32 index, const Value& value) {
 
 Value LaneAssembler::spread(const Affine& value) {
   if (!value.scalar.node && value.is_uniform()) return value.scalar.offset;
-  isa::Row constants = value.lanes;
-  for (u32& lane : constants.lane) lane += value.scalar.offset;
-  const Xbyak::Address added = ptr[pooled(constants) + std::size_t{vector_} * vector_bytes_];
+  isa::Row offsets = value.lanes;
+  for (u32& lane : offsets.lane) lane += value.scalar.offset;
+  const Xbyak::Address added = ptr[pooled(offsets) + std::size_t{vector_} * vector_bytes_];
   Value result = fresh();
   if (!value.scalar.node) return code_.vmovaps(*result.host, added), result;
   code_.vpbroadcastd(*result.host, ptr[scalar(*value.scalar.node)]);
@@ -288,7 +288,7 @@ void LaneAssembler::save_guard(u32 number) {
 
 Value LaneAssembler::read(isa::Operand operand, u32 word) {
   const u32 row = operand.row + word;
-  if (operand.file == isa::File::Launch) return launch_.launch_rows()[row][0];
+  if (operand.file == isa::File::Launch) return constants_.rows[row][0];
   if (const std::optional<Value> cached = find(Home::Row, row))
     return cache_.back().has_host_nans ? with_cards_nans(*cached) : *cached;
   Value loaded = fresh();
@@ -331,7 +331,7 @@ void LaneAssembler::set(isa::Predicate predicate, const Value& condition) {
 Value LaneAssembler::thread_index(int axis) {
   Value index = fresh();
   code_.imul(eax, dword[kWarp + offsetof(isa::Warp, index)], 3 * sizeof(isa::Row));
-  code_.mov(r8, address_of(launch_.state().thread_indices + axis));
+  code_.mov(r8, address_of(constants_.thread_indices.data() + axis));
   code_.vmovaps(*index.host, ptr[r8 + rax + std::size_t{vector_} * vector_bytes_]);
   return index;
 }

@@ -18,7 +18,7 @@ namespace warpgrind::exec {
 
 class LaneAssembler final : public LaneBuilder {
  public:
-  LaneAssembler(const Launch& launch, Xbyak::CodeGenerator& code);
+  LaneAssembler(const LaunchConstants& constants, Xbyak::CodeGenerator& code);
 
   // Whether the constants of another trace are sure to fit.
   bool has_room() const;
@@ -104,7 +104,7 @@ class LaneAssembler final : public LaneBuilder {
   bool is_live(const Cached& cached, const isa::Instruction& at) const;
   void write_back(const Cached& cached);
 
-  const Launch& launch_;
+  const LaunchConstants& constants_;
   const Liveness liveness_;
   const isa::u32 vector_bytes_;
   Xbyak::CodeGenerator& code_;

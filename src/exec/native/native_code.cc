@@ -10,7 +10,7 @@ namespace warpgrind::exec {
 
 #ifdef __x86_64__
 [[gnu::noinline]] const Trace* NativeCode::compile(const isa::Warp& warp, Variant variant, std::uint64_t visits) {
-  const isa::Program& program = launch_.program();
+  const isa::Program& program = *constants_.program;
   if (refused_ || program.target == isa::SimdTarget::Portable || (assembler_ && !assembler_->has_room()))
     return nullptr;
   const auto history = [&](const isa::Instruction& in) -> const GuardHistory& { return entries_[in.index].history; };
@@ -21,14 +21,15 @@ namespace warpgrind::exec {
   for (const PathStep& step : std::span(plan.path).subspan(1))
     entries_[step.instruction->index].starts[variant == Partial ? Partial : Affine].visits = 0;
   if (variant == Affine) {
-    plan.segment = find_affine_segment(plan.path, launch_, accesses_, warp);
+    plan.segment = find_affine_segment(plan.path, constants_, accesses_, warp);
     if (plan.segment->was_cut && visits + 1 < kVisitsBeforeCompiling + kMostSamples) return nullptr;
     if (plan.segment->steps.empty()) plan.segment.reset();
   }
   try {
-    if (!assembler_) assembler_ = std::make_unique<TraceAssembler>(launch_);
-    Trace trace = write_trace(plan, launch_, accesses_, *assembler_);
+    if (!assembler_) assembler_ = std::make_unique<TraceAssembler>(constants_);
+    Trace trace = write_trace(plan, constants_, accesses_, *assembler_);
     trace.number = traces_.size();
+    if (plan.segment) segments_.push_back(plan.segment);
     return traces_.emplace_back(std::make_unique<Trace>(std::move(trace))).get();
   } catch (const Xbyak::Error&) {
     // A hardened host may forbid executable memory. The handlers give the same results.
@@ -36,16 +37,23 @@ namespace warpgrind::exec {
     return nullptr;
   }
 }
+
+void NativeCode::forget_pages() {
+  for (const std::shared_ptr<AffineSegment>& segment : segments_) {
+    for (AccessGroup& group : segment->groups) group.valid_count = 0;
+  }
+}
 #else
 class TraceAssembler {};
 const Trace* NativeCode::compile(const isa::Warp&, Variant, std::uint64_t) { return nullptr; }
+void NativeCode::forget_pages() {}
 #endif
 
-NativeCode::NativeCode(const Launch& launch, const RepeatedAccesses& accesses, TraceLimits limits)
-    : launch_(launch),
+NativeCode::NativeCode(const LaunchConstants& constants, const RepeatedAccesses& accesses, TraceLimits limits)
+    : constants_(constants),
       accesses_(accesses),
       limits_(std::move(limits)),
-      entries_(launch.program().instructions.size()) {}
+      entries_(constants.program->instructions.size()) {}
 NativeCode::~NativeCode() = default;
 
 }  // namespace warpgrind::exec

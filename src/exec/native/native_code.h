@@ -1,4 +1,4 @@
-// Hot code, compiled to x86 vector code for one launch. Values stay in host registers from one instruction to the next,
+// Hot code, compiled to x86 vector code. Values stay in host registers from one instruction to the next,
 // and the launch's constants are folded in. The handlers remain the reference: this gives the same bits wherever they
 // can be read, and calls them, or a repeated access, for what it cannot compile.
 #pragma once
@@ -6,12 +6,13 @@
 #include <memory>
 #include <vector>
 
-#include "exec/launch.h"
+#include "exec/launch_constants.h"
 #include "exec/native/trace.h"
 #include "exec/native/trace_path.h"
 
 namespace warpgrind::exec {
 
+struct AffineSegment;
 class TraceAssembler;
 
 // For one host thread.
@@ -20,7 +21,7 @@ class NativeCode {
   // Compiling costs about as much as interpreting this many times.
   static constexpr std::uint32_t kVisitsBeforeCompiling = 128;
 
-  NativeCode(const Launch& launch, const RepeatedAccesses& accesses, TraceLimits limits);
+  NativeCode(const LaunchConstants& constants, const RepeatedAccesses& accesses, TraceLimits limits);
   ~NativeCode();
 
   // The trace that starts at the warp's next instruction, if that is hot and could be compiled. After a trace has found
@@ -36,6 +37,8 @@ class NativeCode {
     return start.trace;
   }
   void note(const isa::Step& step) { entries_[step.instruction.index].history.note(step.active, step.executed); }
+  const TraceLimits& limits() const { return limits_; }
+  void forget_pages();
 
  private:
   enum Variant { Affine, Partial, Whole };
@@ -52,11 +55,12 @@ class NativeCode {
 
   const Trace* compile(const isa::Warp& warp, Variant variant, std::uint64_t visits);
 
-  const Launch& launch_;
+  const LaunchConstants& constants_;
   const RepeatedAccesses& accesses_;
   const TraceLimits limits_;
   std::vector<Entry> entries_;  // by Instruction::index
   std::vector<std::unique_ptr<Trace>> traces_;
+  std::vector<std::shared_ptr<AffineSegment>> segments_;  // that their code points into
   std::unique_ptr<TraceAssembler> assembler_;
   bool refused_ = false;
 };

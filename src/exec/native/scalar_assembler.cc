@@ -80,7 +80,7 @@ void ScalarAssembler::compute(const ScalarProgram::Node& node) {
     case Kind::Row: return code_.mov(eax, ptr[kRows + node.index * sizeof(isa::Row)]);
     case Kind::ThreadIndex:
       code_.imul(eax, dword[kWarp + offsetof(isa::Warp, index)], 3 * sizeof(isa::Row));
-      code_.mov(rcx, address_of(launch_.state().thread_indices + node.index));
+      code_.mov(rcx, address_of(constants_.thread_indices.data() + node.index));
       return code_.mov(eax, ptr[rcx + rax]);
     case Kind::BlockIndex:
       code_.mov(rax, ptr[kWarp + offsetof(isa::Warp, block)]);
@@ -137,7 +137,7 @@ void ScalarAssembler::locate(AccessGroup& group) {
   code_.mov(rsi, constant(group.low, group.high) + constant(group.added, group.added_high) + group.offset);
   add_pair(group.low, group.high);
   add_pair(group.added, group.added_high);
-  if (!group.memory && launch_.cluster_size() > 1) code_.sub(esi, ptr[kWarp + offsetof(isa::Warp, shared_base)]);
+  if (!group.memory && constants_.cluster_size > 1) code_.sub(esi, ptr[kWarp + offsetof(isa::Warp, shared_base)]);
   if (group.phase_mask) {
     code_.lea(eax, ptr[rsi - group.phase]);
     code_.test(eax, group.phase_mask);
@@ -145,7 +145,7 @@ void ScalarAssembler::locate(AccessGroup& group) {
   }
   code_.mov(rdi, address_of(&group));
   if (group.memory) return locate_in_page(group);
-  code_.cmp(esi, std::max(launch_.state().shared_bytes + 1, group.span) - group.span);
+  code_.cmp(esi, std::max(constants_.shared_bytes + 1, group.span) - group.span);
   code_.jae(failed_, kNear);
   code_.mov(esi, esi);
   code_.mov(rax, ptr[kWarp + offsetof(isa::Warp, block)]);

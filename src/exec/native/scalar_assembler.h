@@ -13,9 +13,9 @@ class ScalarAssembler {
  public:
   // The code goes to `failed` if a check does. The addresses of repeats are noted only if an observer
   // `needs_addresses`.
-  ScalarAssembler(const Launch& launch, Xbyak::CodeGenerator& code, LaneAssembler& lanes, const Xbyak::Label& failed,
-                  bool needs_addresses)
-      : launch_(launch), code_(code), lanes_(lanes), failed_(failed), needs_addresses_(needs_addresses) {}
+  ScalarAssembler(const LaunchConstants& constants, Xbyak::CodeGenerator& code, LaneAssembler& lanes,
+                  const Xbyak::Label& failed, bool needs_addresses)
+      : constants_(constants), code_(code), lanes_(lanes), failed_(failed), needs_addresses_(needs_addresses) {}
 
   void write(AffineSegment& segment);
 
@@ -29,7 +29,7 @@ class ScalarAssembler {
   void locate_in_page(const AccessGroup& group);
   void prefetch(const AccessGroup& group);
 
-  const Launch& launch_;
+  const LaunchConstants& constants_;
   Xbyak::CodeGenerator& code_;
   LaneAssembler& lanes_;
   const Xbyak::Label& failed_;

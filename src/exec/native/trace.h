@@ -12,6 +12,7 @@
 
 namespace warpgrind::exec {
 
+class FusedLoads;
 struct TraceFrame;
 
 struct Trace {
@@ -55,7 +56,7 @@ struct Trace {
   std::vector<Exit> exits;
   std::vector<Event> events;  // in the order of the path
   std::vector<const isa::Instruction*> path;
-  std::vector<std::shared_ptr<void>> data;  // that its code points into
+  std::vector<std::shared_ptr<FusedLoads>> fused_loads;  // that its code points into
 };
 
 // What a thread's traces share with the code that runs them.

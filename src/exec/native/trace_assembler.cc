@@ -24,8 +24,8 @@ Xbyak::Address counter(std::size_t number) { return qword[kCounters + number * s
 
 }  // namespace
 
-TraceAssembler::TraceAssembler(const Launch& launch)
-    : launch_(launch), memory_(kCodeBytes), code_(kCodeBytes, memory_.writable()), lanes_(launch, code_) {}
+TraceAssembler::TraceAssembler(const LaunchConstants& constants)
+    : constants_(constants), memory_(kCodeBytes), code_(kCodeBytes, memory_.writable()), lanes_(constants, code_) {}
 
 bool TraceAssembler::has_room() const { return code_.getSize() + kTraceBytes < kCodeBytes && lanes_.has_room(); }
 
@@ -133,12 +133,12 @@ void TraceAssembler::pass_access_operands(const isa::Instruction& instruction) {
   const auto word = [&](u32 row) { return ptr[kRows + row * sizeof(isa::Row)]; };
   const auto point = [&](const Xbyak::Reg64& to, isa::Operand at) {
     at.file == isa::File::Warp ? code_.lea(to, word(at.row))
-                               : code_.mov(to, address_of(launch_.launch_rows() + at.row));
+                               : code_.mov(to, address_of(constants_.rows.data() + at.row));
   };
   point(rsi, operands.low);
   point(rdx, operands.data);
   if (operands.uniform.file == isa::File::Launch) {
-    const isa::Row* uniform = launch_.launch_rows() + operands.uniform.row;
+    const isa::Row* uniform = constants_.rows.data() + operands.uniform.row;
     code_.mov(rcx, (isa::u64{uniform[global][0]} << 32 | uniform[0][0]) + instruction.offset);
   } else {
     code_.mov(ecx, word(operands.uniform.row));
@@ -147,7 +147,7 @@ void TraceAssembler::pass_access_operands(const isa::Instruction& instruction) {
     code_.lea(rcx, ptr[rcx + rax + instruction.offset]);
   }
   if (global) return point(r8, operands.high);
-  if (launch_.cluster_size() > 1) code_.sub(ecx, ptr[kWarp + offsetof(isa::Warp, shared_base)]);
+  if (constants_.cluster_size > 1) code_.sub(ecx, ptr[kWarp + offsetof(isa::Warp, shared_base)]);
   code_.mov(r8, ptr[kWarp + offsetof(isa::Warp, block)]);
   code_.mov(r8, ptr[r8 + offsetof(isa::BlockState, shared)]);
 }
@@ -186,7 +186,7 @@ void TraceAssembler::with_loads(FusedLoads& loads, const std::function<void()>& 
 void TraceAssembler::prepare(AffineSegment& segment, u32 exit, bool needs_addresses) {
   lanes_.forget_registers();
   for (const auto& [guard, holds] : segment.guards) leave_unless(guard, holds, exit);
-  ScalarAssembler(launch_, code_, lanes_, exits_[exit], needs_addresses).write(segment);
+  ScalarAssembler(constants_, code_, lanes_, exits_[exit], needs_addresses).write(segment);
 }
 
 void TraceAssembler::point_at(const AffineSegment& segment) {
@@ -204,7 +204,7 @@ void TraceAssembler::call_move(const isa::Instruction& instruction, const Access
   code_.mov(rsi, ptr[rsi]);
   if (offset) code_.add(rsi, offset);
   data.file == isa::File::Warp ? code_.lea(rdx, ptr[kRows + data.row * sizeof(isa::Row)])
-                               : code_.mov(rdx, address_of(launch_.launch_rows() + data.row));
+                               : code_.mov(rdx, address_of(constants_.rows.data() + data.row));
   code_.call(ptr[rdi + offsetof(AccessPattern, move)]);
 }
 

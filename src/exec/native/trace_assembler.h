@@ -17,7 +17,7 @@ namespace warpgrind::exec {
 // no more.
 class TraceAssembler {
  public:
-  explicit TraceAssembler(const Launch& launch);
+  explicit TraceAssembler(const LaunchConstants& constants);
 
   // Whether another trace is sure to fit.
   bool has_room() const;
@@ -48,7 +48,7 @@ class TraceAssembler {
   void load_mask(const Xbyak::RegExp& mask);  // into eax
   void pass_access_operands(const isa::Instruction& instruction);
 
-  const Launch& launch_;
+  const LaunchConstants& constants_;
   CodeMemory memory_;
   Xbyak::CodeGenerator code_;  // of code that can run at any address
   LaneAssembler lanes_;

@@ -29,10 +29,11 @@ bool is_always_stepped(const isa::Instruction& in) {
 // It first lists the trace's events and exits, and then writes the code that leads to them.
 class TraceWriter {
  public:
-  TraceWriter(const TracePlan& plan, const Launch& launch, const RepeatedAccesses& accesses, TraceAssembler& assembler)
+  TraceWriter(const TracePlan& plan, const LaunchConstants& constants, const RepeatedAccesses& accesses,
+              TraceAssembler& assembler)
       : plan_(plan),
         path_(plan.path),
-        launch_(launch),
+        constants_(constants),
         accesses_(accesses),
         assembler_(assembler),
         marks_(path_.size()) {}
@@ -134,7 +135,6 @@ class TraceWriter {
 
   // Stores, and the loads that are not fused, are calls between its phases.
   std::size_t write_segment(AffineSegment& segment) {
-    trace_.data.push_back(plan_.segment);
     assembler_.prepare(segment, not_affine_, !plan_.counts_suffice);
     const std::size_t end = segment.first + segment.steps.size();
     for (std::size_t first = segment.first, at = first;; first = ++at) {
@@ -160,7 +160,7 @@ class TraceWriter {
   }
 
   std::size_t write_accesses(std::size_t first) {
-    const auto loads = std::make_shared<FusedLoads>(launch_, accesses_);
+    const auto loads = std::make_shared<FusedLoads>(constants_, accesses_);
     Sources sources;
     std::size_t end = first;
     for (; end < path_.size() && (end == first || follows_on(end)); ++end) {
@@ -172,7 +172,7 @@ class TraceWriter {
       sources.push_back(source);
     }
     if (count_loads(sources) < 2) return write_repeat(first), first + 1;
-    trace_.data.push_back(loads);
+    trace_.fused_loads.push_back(loads);
     assembler_.with_loads(
         *loads, [&] { write_phase(first, end, *path_[end - 1].next, sources, [](LaneAssembler&) {}); },
         [&] {
@@ -225,7 +225,7 @@ class TraceWriter {
 
   const TracePlan& plan_;
   const std::span<const PathStep> path_;
-  const Launch& launch_;
+  const LaunchConstants& constants_;
   const RepeatedAccesses& accesses_;
   TraceAssembler& assembler_;
   std::vector<Marks> marks_;  // by step
@@ -235,9 +235,9 @@ class TraceWriter {
 
 }  // namespace
 
-Trace write_trace(const TracePlan& plan, const Launch& launch, const RepeatedAccesses& accesses,
+Trace write_trace(const TracePlan& plan, const LaunchConstants& constants, const RepeatedAccesses& accesses,
                   TraceAssembler& assembler) {
-  return TraceWriter(plan, launch, accesses, assembler).write();
+  return TraceWriter(plan, constants, accesses, assembler).write();
 }
 
 }  // namespace warpgrind::exec

@@ -15,7 +15,7 @@ struct TracePlan {
 };
 
 // Throws Xbyak::Error.
-Trace write_trace(const TracePlan& plan, const Launch& launch, const RepeatedAccesses& accesses,
+Trace write_trace(const TracePlan& plan, const LaunchConstants& constants, const RepeatedAccesses& accesses,
                   TraceAssembler& assembler);
 
 }  // namespace warpgrind::exec

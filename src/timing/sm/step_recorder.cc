@@ -133,8 +133,8 @@ void StepRecorder::record_constants(const isa::Access& access, bool as_one) {
   writer_.put_all<u32>({addresses.data(), count});
 }
 
-void StepRecorder::on_pattern(const isa::Instruction& instruction) {
-  counter.on_pattern(instruction);
+void StepRecorder::on_pattern(const isa::Instruction& instruction, const isa::Access& access) {
+  counter.on_pattern(instruction, access);
   if (instruction.memory.space == Space::Global) repeated_[instruction.index] = std::make_unique<LinesBySector>();
 }
 

@@ -56,7 +56,7 @@ class StepRecorder {
     counter.on_step<Simd>(step, effects);
     record(step, effects);
   }
-  void on_pattern(const isa::Instruction& instruction);
+  void on_pattern(const isa::Instruction& instruction, const isa::Access& access);
   void on_repeat(const isa::Instruction& instruction, const exec::AccessPattern& pattern) {
     counter.on_repeat(instruction, pattern);
     record_repeat(instruction, pattern);
