@@ -12,10 +12,9 @@ namespace {
 class Shelf {
  public:
   std::unique_ptr<HotCode> take(const LaunchConstants& constants, bool counts_suffice) {
-    const std::uint64_t hash = constants.hash();
     const std::lock_guard lock(mutex_);
     const auto found = std::find_if(kept_.rbegin(), kept_.rend(), [&](const Kept& kept) {
-      return kept.hash == hash && *kept.code->constants == constants &&
+      return kept.hash == constants.hash && *kept.code->constants == constants &&
              kept.code->native.limits().counts_suffice == counts_suffice;
     });
     return found == kept_.rend() ? nullptr : remove(std::prev(found.base()));
@@ -23,7 +22,7 @@ class Shelf {
 
   void put(std::unique_ptr<HotCode> code) {
     const LaunchConstants& constants = *code->constants;
-    Kept kept{constants.hash(), constants.program->instructions.size(), std::move(code)};
+    Kept kept{constants.hash, constants.program->instructions.size(), std::move(code)};
     const std::lock_guard lock(mutex_);
     instructions_ += kept_.emplace_back(std::move(kept)).instructions;
     while (kept_.size() > kMostKept || instructions_ > kMostInstructions) remove(kept_.begin());
@@ -57,13 +56,17 @@ Shelf& shelf() {
   return only;
 }
 
-// What an observer's own limits depend on is not known.
-bool can_be_kept(const TraceLimits& limits) { return !limits.ends_between; }
+// Arguments that change with every launch would only crowd out the others. What an observer's own limits depend on is
+// not known.
+bool is_worth_keeping(const LaunchConstants& constants, const TraceLimits& limits) {
+  return constants.recurs && !limits.ends_between;
+}
 
 }  // namespace
 
 std::unique_ptr<HotCode> take_hot_code(const std::shared_ptr<const LaunchConstants>& constants, TraceLimits limits) {
-  std::unique_ptr<HotCode> code = can_be_kept(limits) ? shelf().take(*constants, limits.counts_suffice) : nullptr;
+  std::unique_ptr<HotCode> code =
+      is_worth_keeping(*constants, limits) ? shelf().take(*constants, limits.counts_suffice) : nullptr;
   if (!code) return std::make_unique<HotCode>(constants, std::move(limits));
   // Memory may have been freed since, and the address space must see which pages each launch touches.
   code->accesses.forget_pages();
@@ -72,7 +75,7 @@ std::unique_ptr<HotCode> take_hot_code(const std::shared_ptr<const LaunchConstan
 }
 
 void keep_hot_code(std::unique_ptr<HotCode> code) {
-  if (can_be_kept(code->native.limits())) shelf().put(std::move(code));
+  if (is_worth_keeping(*code->constants, code->native.limits())) shelf().put(std::move(code));
 }
 
 }  // namespace warpgrind::exec

@@ -113,6 +113,7 @@ Launch::Launch(const gpu::GpuSpec& gpu, const Kernel& kernel, const LaunchConfig
   constants.rows.reserve(kernel.program.launch_rows.size());
   for (const isa::LaunchRow& row : kernel.program.launch_rows)
     constants.rows.push_back(isa::splat(value_of(row, state_)));
+  constants.note_launch();
   constants_ = std::make_shared<const LaunchConstants>(std::move(constants));
   state_.thread_indices = constants_->thread_indices.data();
 }

@@ -1,9 +1,7 @@
 // All that compiled code and patterns of access take to be fixed. They serve any launch whose constants are equal.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <tuple>
 #include <vector>
 
 #include "base/dim3.h"
@@ -13,18 +11,9 @@
 namespace warpgrind::exec {
 
 struct LaunchConstants {
-  bool operator==(const LaunchConstants& other) const {
-    const auto shape = [](const LaunchConstants& of) {
-      return std::tie(of.kernel, of.memory, of.block, of.cluster_size, of.shared_bytes);
-    };
-    const auto value = [](const isa::Row& row) { return row[0]; };
-    return shape(*this) == shape(other) && std::ranges::equal(rows, other.rows, {}, value, value);
-  }
-  std::uint64_t hash() const {
-    std::uint64_t sum = kernel;
-    for (const isa::Row& row : rows) sum = sum * 0x9e37'79b9'7f4a'7c15 + row[0];
-    return sum;
-  }
+  bool operator==(const LaunchConstants& other) const;
+  // Sets the last two fields from the others.
+  void note_launch();
 
   std::uint64_t kernel = 0;  // its serial number, as these may outlive it
   const isa::Program* program = nullptr;
@@ -33,6 +22,8 @@ struct LaunchConstants {
   std::uint32_t cluster_size = 1, shared_bytes = 0;
   std::vector<isa::Row> thread_indices;
   std::vector<isa::Row> rows;  // of Program::launch_rows, each with equal lanes
+  std::uint64_t hash = 0;
+  bool recurs = false;  // a recent launch seems to have had the same
 };
 
 }  // namespace warpgrind::exec

@@ -51,7 +51,7 @@ class WarpRunner : public TraceFrame {
   WarpRunner(const WarpRunner&) = delete;
   WarpRunner& operator=(const WarpRunner&) = delete;
   ~WarpRunner() {
-    if (hot_ && steps >= kStepsWorthKeeping) keep_hot_code(std::move(hot_));
+    if (hot_) keep_hot_code(std::move(hot_));
   }
 
   // Executes a Ready warp up to an instruction that may change the flow, and perhaps past some, but not past the end of
@@ -100,8 +100,6 @@ class WarpRunner : public TraceFrame {
  private:
   static constexpr bool kByRuns = requires(Observer o, isa::Instruction in) { o.on_run(in, 0); };
   static constexpr bool kStops = requires(Observer o, isa::Instruction in) { o.stops_at(in); };
-
-  static constexpr std::uint64_t kStepsWorthKeeping = 256;
 
   std::unique_ptr<HotCode> hot_code(const Launch& launch) const {
     if constexpr (kByRuns) return take_hot_code(launch.constants(), observer.trace_limits());

@@ -68,15 +68,15 @@ TEST(Counting, TracesCountAndHashAsSingleStepsDo) {
 
 TEST(Counting, ALaunchThatFindsItsCodeCompiledCountsAndHashesAsTheFirst) {
   SassKernel kernel(kBusy);
-  std::array<LaunchCounts, 2> counts;
-  std::array<std::uint64_t, 2> hashes{};
-  for (const int launch : {0, 1}) {
+  std::array<LaunchCounts, 3> counts;
+  std::array<std::uint64_t, 3> hashes{};
+  for (const int launch : {0, 1, 2}) {
     ASSERT_FALSE(run_counting(kernel.launch(600, 64), 1, counts[launch]));
     ASSERT_FALSE(run_fingerprinting(kernel.launch(600, 64), 1, hashes[launch]));
   }
-  EXPECT_TRUE(counts[1].by_instruction == counts[0].by_instruction);
-  EXPECT_TRUE(counts[1].by_subpartition == counts[0].by_subpartition);
-  EXPECT_EQ(hashes[1], hashes[0]);
+  EXPECT_TRUE(counts[2].by_instruction == counts[0].by_instruction);
+  EXPECT_TRUE(counts[2].by_subpartition == counts[0].by_subpartition);
+  EXPECT_EQ(hashes[2], hashes[0]);
 }
 
 TEST(Counting, SharedWavefrontsAreTheMostWordsInOneBankHoweverFarTheLanesSpread) {
