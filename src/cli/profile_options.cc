@@ -41,9 +41,9 @@ std::vector<Option> card_options() {
        "Add the L2 hits that Nsight Compute itself causes in each launch, to compare with its recordings. They are "
        "known for the H100 and H200."},
       {"--sample", "auto|off|N",
-       "After N warp instructions of a launch, or N/8 in one wave, count most other blocks or laps of loops without "
-       "timing them, and scale the modelled values. auto (the default) is 50 million. off times everything, even a "
-       "launch that repeats an earlier one."},
+       "After N warp instructions of a launch, or sooner in one long wave, count most other blocks or laps of loops "
+       "without timing them, and scale the modelled values. auto (the default) is 50 million. off times everything, "
+       "even a launch that repeats an earlier one."},
       {"--event-times",
        "MODE",
        "With model, launches between two CUDA events are timed even if no metric needs it, so that benchmarks and "
