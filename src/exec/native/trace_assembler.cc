@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <ranges>
+#include <utility>
 
 #include "exec/native/host_registers.h"
 #include "exec/native/scalar_assembler.h"
@@ -14,7 +15,7 @@ using isa::u32;
 using namespace Xbyak::util;
 using namespace host;
 
-constexpr std::size_t kCodeBytes = 16 << 20, kTraceBytes = 1 << 20;
+constexpr std::size_t kTraceBytes = 1 << 20;
 constexpr auto kNear = Xbyak::CodeGenerator::T_NEAR;
 
 // The last only leaves the stack aligned for calls.
@@ -25,9 +26,16 @@ Xbyak::Address counter(std::size_t number) { return qword[kCounters + number * s
 }  // namespace
 
 TraceAssembler::TraceAssembler(const LaunchConstants& constants)
-    : constants_(constants), memory_(kCodeBytes), code_(kCodeBytes, memory_.writable()), lanes_(constants, code_) {}
+    : constants_(constants),
+      memory_(CodeMemory::take()),
+      code_(CodeMemory::kBytes, memory_.writable()),
+      lanes_(constants, code_) {}
 
-bool TraceAssembler::has_room() const { return code_.getSize() + kTraceBytes < kCodeBytes && lanes_.has_room(); }
+TraceAssembler::~TraceAssembler() { CodeMemory::give_back(std::move(memory_), code_.getSize()); }
+
+bool TraceAssembler::has_room() const {
+  return code_.getSize() + kTraceBytes < CodeMemory::kBytes && lanes_.has_room();
+}
 
 void TraceAssembler::begin(bool partial, u32 exit_count) {
   code_.align(64);

@@ -18,6 +18,7 @@ namespace warpgrind::exec {
 class TraceAssembler {
  public:
   explicit TraceAssembler(const LaunchConstants& constants);
+  ~TraceAssembler();
 
   // Whether another trace is sure to fit.
   bool has_room() const;
