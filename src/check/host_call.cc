@@ -60,7 +60,7 @@ Place look_up(void* return_address, std::string_view kernel) {
 
 HostCall HostCall::current() {
   static const link_map* const own = object_at(reinterpret_cast<const void*>(&look_up));
-  std::array<void*, 32> frames{};
+  std::array<void*, 64> frames{};  // a copy that runs at once is over 30 of the library's own deep, if unoptimised
   auto* const end = frames.begin() + backtrace(frames.data(), frames.size());
   const auto is_own = [](void* frame) { return object_at(frame) == own; };
   // A sanitizer wraps backtrace, and its frame comes first.
