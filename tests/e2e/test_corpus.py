@@ -59,6 +59,7 @@ def test_other_architectures_give_the_same_results(warpgrind, cuda_program, name
     assert warps == [launch["metrics"]["sm__warps_launched.sum"] for launch in real["launches"]]
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("name", ["tiny_matmul", "one_branch"])
 def test_programs_run_on_every_architecture_in_the_catalogue(warpgrind, name):
     cards = {card["compute_capability"]: card["gpu"] for card in json.loads(warpgrind("gpus", "--json").stdout)}

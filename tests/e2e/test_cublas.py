@@ -105,6 +105,7 @@ def test_a_scalar_in_the_wrong_memory_is_refused(warpgrind, bugs):
     assert "the pointer mode is host" in done.stderr
 
 
+@pytest.mark.unsanitized
 def test_estimates_are_near_the_cards_times(warpgrind):
     recorded = dict(line.split(": ") for line in (BENCH / "h100/cublas.txt").read_text().splitlines())
     command = ("--metrics", "gpu__time_duration.sum", "-o", "run", build(warpgrind.folder, BENCH / "cublas.cc"))
