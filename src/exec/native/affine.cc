@@ -15,9 +15,10 @@ using Node = ScalarProgram::Node;
 using enum LaneOp;
 constexpr u32 kSign = 1U << 31;
 
-Row distances_in(Row row) {
-  for (u32 lane = kWarpSize; lane-- > 0;) row[lane] -= row[0];
-  return row;
+Row distances_in(const Row& row) {
+  Row distances;
+  for (u32 lane = 0; lane < kWarpSize; ++lane) distances[lane] = row[lane] - row[0];
+  return distances;
 }
 
 bool are_equal(const Row& a, const Row& b) { return std::ranges::equal(a.lane, b.lane); }

@@ -13,13 +13,14 @@
 namespace warpgrind::exec::host {
 
 // These outlive calls. A pass is what leaving a trace adds to a Trace::Counter.
-inline const Xbyak::Reg64 &kWarp = Xbyak::util::rbx, &kFrame = Xbyak::util::rbp, &kCounters = Xbyak::util::r12,
-                          &kPool = Xbyak::util::r13, &kPass = Xbyak::util::r14, &kRows = Xbyak::util::r15;
+inline constexpr Xbyak::Reg64 kWarp{Xbyak::Operand::RBX}, kFrame{Xbyak::Operand::RBP}, kCounters{Xbyak::Operand::R12},
+    kPool{Xbyak::Operand::R13}, kPass{Xbyak::Operand::R14}, kRows{Xbyak::Operand::R15};
 
 // These are free within a phase, as are rax and r8.
-inline const std::array<const Xbyak::Reg64*, FusedLoads::kMostGroups> kHosts{
-    &Xbyak::util::rsi, &Xbyak::util::rdi, &Xbyak::util::rdx, &Xbyak::util::rcx,
-    &Xbyak::util::r9,  &Xbyak::util::r10, &Xbyak::util::r11};
+inline constexpr std::array<Xbyak::Reg64, FusedLoads::kMostGroups> kHosts{
+    Xbyak::Reg64(Xbyak::Operand::RSI), Xbyak::Reg64(Xbyak::Operand::RDI), Xbyak::Reg64(Xbyak::Operand::RDX),
+    Xbyak::Reg64(Xbyak::Operand::RCX), Xbyak::Reg64(Xbyak::Operand::R9),  Xbyak::Reg64(Xbyak::Operand::R10),
+    Xbyak::Reg64(Xbyak::Operand::R11)};
 
 inline Xbyak::RegExp active_lanes() { return kWarp + offsetof(isa::Warp, active); }
 inline Xbyak::RegExp predicate(std::uint32_t index) {

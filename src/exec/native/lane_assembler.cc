@@ -91,7 +91,7 @@ Value LaneAssembler::load(const FusedLoads::Source& source, u32 word) {
   constexpr u32 kRun = AccessPattern::kRun;
   const std::size_t count = vector_bytes_ / sizeof(u32);
   const std::span<const u32> lanes = std::span(source.lanes.lane).subspan(vector_ * count, count);
-  const Xbyak::RegExp host = *kHosts[source.group] + static_cast<std::size_t>(source.offset + std::int64_t{4} * word);
+  const Xbyak::RegExp host = kHosts[source.group] + static_cast<std::size_t>(source.offset + std::int64_t{4} * word);
   Value loaded = fresh();
   if (load_at_once(*loaded.host, host, lanes)) return loaded;
   load_run(Xbyak::Ymm(loaded.host->getIdx()), host, lanes.first(kRun));

@@ -181,7 +181,7 @@ void TraceAssembler::with_loads(FusedLoads& loads, const std::function<void()>& 
   code_.jz(missed, kNear);
   code_.mov(rax, address_of(loads.hosts.data()));
   for (std::size_t group = 0; group < loads.group_count(); ++group)
-    code_.mov(*kHosts[group], ptr[rax + group * sizeof(void*)]);
+    code_.mov(kHosts[group], ptr[rax + group * sizeof(void*)]);
   fused();
   code_.jmp(done, kNear);
   lanes_.forget_registers();
@@ -200,7 +200,7 @@ void TraceAssembler::prepare(AffineSegment& segment, u32 exit, bool needs_addres
 void TraceAssembler::point_at(const AffineSegment& segment) {
   code_.mov(rax, address_of(&segment.groups[0].host));
   for (std::size_t group = 0; group < segment.groups.size(); ++group)
-    code_.mov(*kHosts[group], ptr[rax + group * sizeof(AccessGroup)]);
+    code_.mov(kHosts[group], ptr[rax + group * sizeof(AccessGroup)]);
 }
 
 void TraceAssembler::call_move(const isa::Instruction& instruction, const AccessPattern& pattern,
