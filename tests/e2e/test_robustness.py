@@ -163,6 +163,7 @@ def test_a_full_or_read_only_cache_disk_costs_only_time(warpgrind, hangs, option
     assert done.stdout.endswith('"1"\n' if options == "ro" else '"1"\n./page\n')
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize(
     ("name", "size", "words"),
     [
