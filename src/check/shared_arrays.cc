@@ -65,10 +65,6 @@ void execute(const isa::Program& program, const Instruction& in, const Role& rol
   }
 }
 
-bool is_true(isa::Predicate predicate) {
-  return predicate.index % isa::Predicate::kFirstUniform == isa::Predicate::kTrue && !predicate.flip;
-}
-
 // The origins in all lanes, and more exactly in those where the latest guard holds.
 struct Knowledge {
   Origins all;  // empty where nothing is known to lead
@@ -76,14 +72,14 @@ struct Knowledge {
   std::optional<isa::Predicate> guard;
 
   const Origins& before(const Instruction& in) {
-    if (is_true(in.guard)) return all;
+    if (in.guard.always_holds()) return all;
     if (!guard || guard->index != in.guard.index || guard->flip != in.guard.flip) guarded = all;
     guard = in.guard;
     return guarded;
   }
 
   void after(const isa::Program& program, const Instruction& in, const Role& role) {
-    execute(program, in, role, is_true(in.guard), all);
+    execute(program, in, role, in.guard.always_holds(), all);
     if (!guard) return;
     execute(program, in, role, true, guarded);
     if (std::ranges::count(in.dst_predicate, guard->index, &isa::Predicate::index) || in.flow == Flow::Call)
@@ -93,7 +89,7 @@ struct Knowledge {
 
 bool goes_on(const Instruction& in) {
   const bool leaves = in.flow == Flow::Branch || in.flow == Flow::Exit || in.facts.op == Op::Return;
-  return !leaves || in.unguarded || !is_true(in.guard) || !is_true(in.src_predicate[0]);
+  return !leaves || !in.is_unconditional();
 }
 
 // Whether `into` changed.

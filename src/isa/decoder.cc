@@ -260,7 +260,7 @@ bool Decoder::optional_dst_predicate() {
   Predicate& slot = next_slot(instruction_.dst_predicate, dst_predicates_);
   const std::optional<Predicate> predicate = parse_predicate(peek());
   if (!predicate || predicate->flip) return false;
-  if (predicate->index % 8 != Predicate::kTrue) slot = *predicate;
+  if (!predicate->is_constant()) slot = *predicate;
   next_text();
   return true;
 }

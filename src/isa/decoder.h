@@ -103,7 +103,7 @@ class Decoder {
   u32 constant_bank(std::string_view operand) const;
 
   static bool is_zero(Operand operand) { return operand.file == File::Launch && operand.row == 0; }
-  static bool is_false(Predicate predicate) { return predicate.flip && predicate.index % 8 == Predicate::kTrue; }
+  static bool is_false(Predicate predicate) { return predicate.flip && predicate.is_constant(); }
   bool has_source_modifiers() const;
 
   // Refuses if anything is left.

@@ -100,6 +100,9 @@ struct Combine {
 };
 
 struct alignas(64) Instruction {
+  // Of a branch or an exit.
+  bool is_unconditional() const { return guard.always_holds() && src_predicate[0].always_holds() && !unguarded; }
+
   Handler handler = nullptr;
   Predicate guard;
   i8 widen = 0;             // -1 on the uniform datapath, whose handlers write all lanes whichever are active

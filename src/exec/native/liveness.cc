@@ -77,8 +77,7 @@ Liveness::Liveness(const isa::Program& program)
     for (std::size_t index = known.size(); index-- > 0;) {
       const Instruction& in = program.instructions[index];
       const bool jumps = in.facts.op == Op::Branch;
-      const bool leaves = (jumps || in.facts.op == Op::Exit) && in.guard.always_holds() &&
-                          in.src_predicate[0].always_holds() && !in.unguarded;
+      const bool leaves = (jumps || in.facts.op == Op::Exit) && in.is_unconditional();
       for (std::size_t word = 0; word < words_; ++word)
         bits[word] = (leaves ? 0 : before(index + 1)[word]) | (jumps ? before(index + in.offset)[word] : 0);
       step_back(in, known[index], bits);

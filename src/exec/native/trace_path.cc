@@ -24,7 +24,7 @@ bool can_be_called(const Instruction& in) {
          in.pipe >= gpu::Pipe::Alu && in.pipe <= gpu::Pipe::Xu;
 }
 
-bool has_one_condition(const Instruction& in) { return in.src_predicate[0].always_holds() && !in.unguarded; }
+bool has_one_condition(const Instruction& in) { return in.src_predicate[0].always_holds(); }
 
 bool sets(const Instruction& in, std::uint8_t predicate) {
   return in.dst_predicate[0].index == predicate || in.dst_predicate[1].index == predicate;

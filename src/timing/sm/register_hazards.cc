@@ -10,7 +10,7 @@ RegisterUse register_use(const isa::Program& program, const isa::Instruction& in
     if (operand.file == isa::File::Warp) to.push_back(operand.row);
   };
   const auto add_predicate = [&](std::vector<std::uint16_t>& to, isa::Predicate predicate) {
-    const bool real = predicate.index != isa::Predicate::kDiscard && predicate.index % 8 != isa::Predicate::kTrue;
+    const bool real = predicate.index != isa::Predicate::kDiscard && !predicate.is_constant();
     if (real) to.push_back(program.warp_rows + predicate.index);
   };
 
