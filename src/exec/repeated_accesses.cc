@@ -21,12 +21,6 @@ constexpr u32 kRun = AccessPattern::kRun;
 // Whole is for narrow loads, whose runs alone are too short for a vector.
 enum class Runs { Whole, Consecutive, Same, Irregular };
 
-[[gnu::noinline]] bool move_to_page(AccessPattern& pattern, u64 lowest) {
-  const ValidRange range = valid_range(*pattern.memory, lowest, pattern.span);
-  pattern.first_valid = range.first, pattern.valid_count = range.count, pattern.first_valid_host = range.host;
-  return range.count;
-}
-
 template <bool kGlobal, bool kStore, u32 kBytes, Runs kRuns>
 struct Move {
   static constexpr std::size_t kStride = kRuns == Runs::Consecutive ? kBytes : 0;
@@ -36,7 +30,7 @@ struct Move {
     const Row& high = kGlobal ? *static_cast<const Row*>(other) : low;
     u64 lowest = 0;
     if (!pattern.matches<Simd, kGlobal>(low, high, uniform, lowest)) return false;
-    if (lowest - (kGlobal ? pattern.first_valid : 0) >= pattern.valid_count) [[unlikely]] {
+    if (lowest - (kGlobal ? pattern.valid.first : 0) >= pattern.valid.count) [[unlikely]] {
       return kGlobal && run_in_another_page(pattern, lowest, data);
     }
     return kGlobal ? move_global(pattern, lowest, data)
@@ -45,11 +39,11 @@ struct Move {
 
   // Apart, so that the usual path needs no stack frame.
   [[gnu::noinline]] static bool run_in_another_page(AccessPattern& pattern, u64 lowest, Row* data) {
-    return move_to_page(pattern, lowest) && move_global(pattern, lowest, data);
+    return pattern.valid.move_to_page(*pattern.memory, lowest, pattern.span) && move_global(pattern, lowest, data);
   }
 
   static bool move_global(AccessPattern& pattern, u64 lowest, Row* data) {
-    std::byte* host = pattern.first_valid_host + (lowest - pattern.first_valid);
+    std::byte* host = pattern.valid.host + (lowest - pattern.valid.first);
     pattern.last_lowest = lowest;
     pattern.prefetch_later_repeat(host);
     return move(host, pattern, data);
@@ -140,12 +134,14 @@ bool is_plain_move(const isa::Instruction& in) {
 
 }  // namespace
 
-ValidRange valid_range(const isa::AddressSpace& memory, u64 lowest, u32 span) {
+[[gnu::noinline]] bool ValidRange::move_to_page(const isa::AddressSpace& memory, u64 lowest, u32 span) {
   constexpr u64 kPageBytes = isa::AddressSpace::kPageBytes;
-  u64 first = round_down(lowest, kPageBytes), bytes = kPageBytes;
+  u64 bytes = kPageBytes;
+  first = round_down(lowest, kPageBytes);
   if (lowest - first + span > bytes || !memory.translate(first, bytes)) first = lowest, bytes = span;
-  std::byte* host = memory.translate(first, bytes);
-  return {first, host ? bytes - span + 1 : 0, host};
+  host = memory.translate(first, bytes);
+  count = host ? bytes - span + 1 : 0;
+  return count;
 }
 
 bool SamePatterns::look_again(SamePatterns& patterns) {
@@ -180,7 +176,7 @@ bool AccessPattern::repeat_for(isa::Warp& warp, const isa::Instruction& instruct
 
 void RepeatedAccesses::forget_pages() {
   for (const isa::Instruction* instruction : learnt_) {
-    if (instruction->memory.space == Space::Global) pattern(*instruction)->valid_count = 0;
+    if (instruction->memory.space == Space::Global) pattern(*instruction)->valid = {};
   }
 }
 
@@ -216,7 +212,7 @@ bool RepeatedAccesses::replace(Entry& entry, const isa::Instruction& instruction
   pattern.memory = constants_.memory;
   pattern.lag = round_up<u32>(8, divide_up<u32>(constants_.block.count(), kWarpSize));
   pattern.span = highest - lowest + access.bytes;
-  pattern.valid_count = global ? 0 : std::max(constants_.shared_bytes + 1, pattern.span) - pattern.span;
+  pattern.valid = global ? ValidRange{} : ValidRange::in_shared(constants_.shared_bytes, pattern.span);
   pattern.phase_mask = (lowest == highest ? access.bytes : global ? kSectorBytes : std::max<u32>(access.bytes, 4)) - 1;
   pattern.phase = access.address(0) & pattern.phase_mask;
   pattern.signature =

@@ -3,6 +3,7 @@
 // faults included, is left to the handler.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <span>
@@ -13,6 +14,18 @@
 #include "isa/simd.h"
 
 namespace warpgrind::exec {
+
+// The addresses from which some span of bytes is mapped, and contiguous in the host.
+struct ValidRange {
+  static ValidRange in_shared(std::uint32_t shared_bytes, std::uint32_t span) {
+    return {.count = std::max(shared_bytes + 1, span) - span};
+  }
+  // To those near `lowest` in global memory. False, and none, if its own span is not mapped.
+  bool move_to_page(const isa::AddressSpace& memory, std::uint64_t lowest, std::uint32_t span);
+
+  std::uint64_t first = 0, count = 0;
+  std::byte* host = nullptr;  // of the first, in global memory
+};
 
 struct AccessPattern {
   // Executes the instruction for all 32 lanes, if they repeat the pattern. A lane's address is its word of `low`, plus
@@ -60,11 +73,9 @@ struct AccessPattern {
   std::uint32_t span = 0;                   // bytes from the lowest address to the end of the highest
   std::uint32_t phase = 0, phase_mask = 0;  // the low bits of lane 0's address, on which alignment and cost depend
   std::uint64_t signature = 0;              // a hash of those and the distances
-  // The lowest address is valid from `first_valid` on, for so many bytes: in shared memory, or in the page last used.
-  std::uint64_t first_valid = 0, valid_count = 0;
+  ValidRange valid;                         // for the lowest address: in shared memory, or in the page last used
 
   // For global memory.
-  std::byte* first_valid_host = nullptr;
   const isa::AddressSpace* memory = nullptr;
   std::uint64_t last_lowest = 0;  // the lowest address of the last repeat
   // A block's warps mostly take turns, so an access moves on as far in the next `lag` repeats as in the last.
@@ -130,12 +141,5 @@ struct SamePatterns {
   std::uint64_t seen;
   std::vector<std::pair<const AccessPattern*, std::uint64_t>> signatures;
 };
-
-// The addresses, near `lowest`, from which `span` bytes are mapped and contiguous in the host. None if its own are not.
-struct ValidRange {
-  std::uint64_t first, count;
-  std::byte* host;
-};
-ValidRange valid_range(const isa::AddressSpace& memory, std::uint64_t lowest, std::uint32_t span);
 
 }  // namespace warpgrind::exec

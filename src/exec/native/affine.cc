@@ -46,7 +46,7 @@ Affine AffineBuilder::affine(const Value& value) const {
 
 Value AffineBuilder::value_of(const Affine& value) {
   Value result = value.scalar.offset;
-  if (!value.scalar.node && value.is_uniform()) return result;
+  if (value.is_constant()) return result;
   result.affine = values_.size();
   values_.push_back(value);
   return result;
@@ -185,9 +185,8 @@ Value AffineBuilder::high_part(LaneOp op, const Affine& a, u32 b) {
 
 Value AffineBuilder::greater(const Affine& a, const Affine& b) {
   const u32 outcome = evaluate(Greater, in_sample(a.scalar), in_sample(b.scalar));
-  const auto is_constant = [](const Affine& x) { return !x.scalar.node && x.is_uniform(); };
-  if (is_constant(a) || is_constant(b)) {
-    const bool is_first = is_constant(a), is_above = is_first != (outcome != 0);
+  if (a.is_constant() || b.is_constant()) {
+    const bool is_first = a.is_constant(), is_above = is_first != (outcome != 0);
     // The other lies wholly on one side of the gap below this.
     const u32 border = is_first ? a.scalar.offset : b.scalar.offset + 1;
     return require_between(is_first ? b : a, is_above ? border : kSign, (is_above ? kSign : border) - 1) ? outcome

@@ -29,6 +29,7 @@ struct Affine {
   isa::Row lanes{};  // each lane's distance from that
 
   bool is_uniform() const;
+  bool is_constant() const { return !scalar.node && is_uniform(); }
 };
 
 // A row or a predicate of a warp.

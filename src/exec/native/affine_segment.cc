@@ -11,7 +11,6 @@ namespace {
 
 using isa::Instruction;
 using isa::u32;
-using isa::u64;
 using Way = PathStep::Way;
 
 // Which steps the addresses and the guessed guards depend on.
@@ -143,12 +142,6 @@ void measure_groups(AffineSegment& segment, std::span<const PathStep> path) {
 }
 
 }  // namespace
-
-bool AccessGroup::move_to_page(AccessGroup& group, u64 lowest) {
-  const ValidRange range = valid_range(*group.memory, lowest, group.span);
-  group.first_valid = range.first, group.valid_count = range.count, group.first_valid_host = range.host;
-  return range.count;
-}
 
 std::unique_ptr<AffineSegment> find_affine_segment(std::span<const PathStep> path, const LaunchConstants& constants,
                                                    const RepeatedAccesses& accesses, const isa::Warp& sample) {

@@ -18,11 +18,11 @@ struct AccessGroup {
     std::int64_t offset;  // of its lowest address, from the group's
   };
 
-  // Sets the three fields below for an address of the group's in global memory. False if the range is not mapped.
-  static bool move_to_page(AccessGroup& group, std::uint64_t lowest);
+  static bool move_to_page(AccessGroup& group, std::uint64_t lowest) {
+    return group.valid.move_to_page(*group.memory, lowest, group.span);
+  }
 
-  std::uint64_t first_valid = 0, valid_count = 0;
-  std::byte* first_valid_host = nullptr;
+  ValidRange valid;           // in global memory
   std::byte* host = nullptr;  // of the lowest address, for the warp at hand
   std::uint32_t repeats = 0;  // as in an AccessPattern
   std::array<std::uintptr_t, 32> earlier_hosts{};

@@ -162,7 +162,7 @@ void LaneAssembler::assign(Home home, u32 index, const Value& value) {
 }
 
 Value LaneAssembler::spread(const Affine& value) {
-  if (!value.scalar.node && value.is_uniform()) return value.scalar.offset;
+  if (value.is_constant()) return value.scalar.offset;
   isa::Row offsets = value.lanes;
   for (u32& lane : offsets.lane) lane += value.scalar.offset;
   const Xbyak::Address added = ptr[pooled(offsets) + std::size_t{vector_} * vector_bytes_];

@@ -40,7 +40,7 @@ namespace warpgrind::exec {
 
 void NativeCode::forget_pages() {
   for (const std::shared_ptr<AffineSegment>& segment : segments_) {
-    for (AccessGroup& group : segment->groups) group.valid_count = 0;
+    for (AccessGroup& group : segment->groups) group.valid = {};
   }
 }
 #else

@@ -1,7 +1,6 @@
 #ifdef __x86_64__
 #include "exec/native/scalar_assembler.h"
 
-#include <algorithm>
 #include <cstddef>
 #include <set>
 
@@ -145,7 +144,7 @@ void ScalarAssembler::locate(AccessGroup& group) {
   }
   code_.mov(rdi, address_of(&group));
   if (group.memory) return locate_in_page(group);
-  code_.cmp(esi, std::max(constants_.shared_bytes + 1, group.span) - group.span);
+  code_.cmp(esi, ValidRange::in_shared(constants_.shared_bytes, group.span).count);
   code_.jae(failed_, kNear);
   code_.mov(esi, esi);
   code_.mov(rax, ptr[kWarp + offsetof(isa::Warp, block)]);
@@ -163,8 +162,8 @@ void ScalarAssembler::locate_in_page(const AccessGroup& group) {
   Xbyak::Label again, found;
   code_.L(again);
   code_.mov(rax, rsi);
-  code_.sub(rax, field(offsetof(AccessGroup, first_valid)));
-  code_.cmp(rax, field(offsetof(AccessGroup, valid_count)));
+  code_.sub(rax, field(offsetof(AccessGroup, valid.first)));
+  code_.cmp(rax, field(offsetof(AccessGroup, valid.count)));
   code_.jb(found);
   code_.push(rdi), code_.push(rsi);
   code_.vzeroupper();
@@ -175,7 +174,7 @@ void ScalarAssembler::locate_in_page(const AccessGroup& group) {
   code_.jnz(again);
   code_.jmp(failed_, kNear);
   code_.L(found);
-  code_.add(rax, field(offsetof(AccessGroup, first_valid_host)));
+  code_.add(rax, field(offsetof(AccessGroup, valid.host)));
   code_.mov(field(offsetof(AccessGroup, host)), rax);
   prefetch(group);
 }

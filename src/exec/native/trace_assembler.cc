@@ -134,15 +134,16 @@ void TraceAssembler::call_handler(const isa::Instruction& instruction, u32 guard
   code_.L(skipped);
 }
 
+void TraceAssembler::point(const Xbyak::Reg64& to, isa::Operand at) {
+  at.file == isa::File::Warp ? code_.lea(to, ptr[kRows + at.row * sizeof(isa::Row)])
+                             : code_.mov(to, address_of(constants_.rows.data() + at.row));
+}
+
 // As AccessPattern::repeat_for does.
 void TraceAssembler::pass_access_operands(const isa::Instruction& instruction) {
   const AccessOperands operands(instruction);
   const bool global = instruction.memory.space == isa::Space::Global;
   const auto word = [&](u32 row) { return ptr[kRows + row * sizeof(isa::Row)]; };
-  const auto point = [&](const Xbyak::Reg64& to, isa::Operand at) {
-    at.file == isa::File::Warp ? code_.lea(to, word(at.row))
-                               : code_.mov(to, address_of(constants_.rows.data() + at.row));
-  };
   point(rsi, operands.low);
   point(rdx, operands.data);
   if (operands.uniform.file == isa::File::Launch) {
@@ -205,14 +206,12 @@ void TraceAssembler::point_at(const AffineSegment& segment) {
 
 void TraceAssembler::call_move(const isa::Instruction& instruction, const AccessPattern& pattern,
                                const AccessGroup& group, std::int64_t offset) {
-  const isa::Operand data = AccessOperands(instruction).data;
   lanes_.forget_registers();
   code_.mov(rdi, address_of(&pattern));
   code_.mov(rsi, address_of(&group.host));
   code_.mov(rsi, ptr[rsi]);
   if (offset) code_.add(rsi, offset);
-  data.file == isa::File::Warp ? code_.lea(rdx, ptr[kRows + data.row * sizeof(isa::Row)])
-                               : code_.mov(rdx, address_of(constants_.rows.data() + data.row));
+  point(rdx, AccessOperands(instruction).data);
   code_.call(ptr[rdi + offsetof(AccessPattern, move)]);
 }
 

@@ -47,6 +47,7 @@ class TraceAssembler {
 
  private:
   void load_mask(const Xbyak::RegExp& mask);  // into eax
+  void point(const Xbyak::Reg64& to, isa::Operand at);
   void pass_access_operands(const isa::Instruction& instruction);
 
   const LaunchConstants& constants_;
